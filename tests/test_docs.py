@@ -1,37 +1,99 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run and print what it says they print, and its links lead somewhere."""
 
+import linecache
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import evalnb
 from evalnb.sample import keyword_votes
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # An example that needs a real service is marked <!-- not run --> and only compiled.
-BLOCK = re.compile(r"(<!-- not run -->\n)?```python\n(.*?)```", re.DOTALL)
+# A text block directly after an example is what it prints.
+EXAMPLE = re.compile(
+    r"(?P<not_run><!-- not run -->\n)?```python\n(?P<code>.*?)^```(?:\n+```text\n(?P<shown>.*?)^```)?",
+    re.DOTALL | re.MULTILINE,
+)
+FENCED = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def title(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
+
+
+def trimmed(text):
+    return "".join(f"{line.rstrip()}\n" for line in text.rstrip().splitlines())
+
+
+def assert_shown(printed, shown):
+    """A line `...` stands for any lines, and `...` within a line for any text there, such as a duration."""
+    printed, shown = trimmed(printed), trimmed(shown)
+    pattern = "".join(
+        r"(?:.*\n)*" if line == "...\n" else ".*".join(map(re.escape, line.split("...")))
+        for line in shown.splitlines(keepends=True)
+    )
+    if not re.fullmatch(pattern, printed):
+        assert printed == shown
+
+
+def anchors(page):
+    """The names that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", read(page)), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """Each link within the project, as its text, the file that it leads to, and its anchor."""
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", FENCED.sub("", read(page))):
+        path, _, anchor = link.partition("#")
+        yield link, page.parent / path if path else page, anchor
+
+
+@pytest.fixture
+def wide_frames():
+    """A frame prints whole, whatever the terminal's width."""
+    with pd.option_context("display.width", 200, "display.max_columns", None):
+        yield
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(read(page))], ids=title)
+def test_examples_print_what_is_shown(page, tmp_path, monkeypatch, capsys, wide_frames):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for skipped, code in BLOCK.findall(page.read_text()):
-        program = compile(code, page.name, "exec")
-        if not skipped:
-            exec(program, names)
+    for number, example in enumerate(EXAMPLE.finditer(read(page)), start=1):
+        code, cell = example["code"], f"{title(page)}, example {number}"
+        # As in a notebook, a function's source can be read.
+        monkeypatch.setitem(linecache.cache, cell, (len(code), None, code.splitlines(keepends=True), cell))
+        program = compile(code, cell, "exec")
+        if example["not_run"]:
+            continue
+        exec(program, names)
+        printed = capsys.readouterr().out
+        if example["shown"] is not None:
+            assert_shown(printed, example["shown"])
     assert "evalnb" in names
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize("page", PAGES, ids=title)
+def test_links_lead_to_a_file(page):
+    assert [link for link, target, _ in links(page) if not target.exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=title)
+def test_anchors_lead_to_a_heading(page):
+    anchored = [(link, target, anchor) for link, target, anchor in links(page) if anchor and target.exists()]
+    assert [link for link, target, anchor in anchored if anchor not in anchors(target)] == []
 
 
 @pytest.mark.parametrize(("candidate", "status"), [("keyword_votes", 0), ("first_keyword", 1)])
