@@ -66,7 +66,7 @@ def check_of(cell: Any) -> dict[str, Any]:
     return check | ({"threshold": float(found["threshold"])} if found["threshold"] else {})
 
 
-def _is_answer(check: Mapping[str, Any]) -> bool:
+def is_answer(check: Mapping[str, Any]) -> bool:
     """Not if the value is a template or a file, or if it is compared with something made from the output."""
     value = check.get("value")
     is_indirect = isinstance(value, str) and (value.startswith(_FILE) or "{{" in value)
@@ -117,7 +117,7 @@ class Cases:
 
     def _add_checks(self, line: int, row: dict[str, Any], checks: list[dict[str, Any]]) -> None:
         if not any(target(name).part in (EXPECTED, REFERENCE) for name in row):
-            answers = list(filter(_is_answer, checks))
+            answers = list(filter(is_answer, checks))
             if len(answers) == 1:
                 row[EXPECTED] = answers[0]["value"]
                 checks = [check for check in checks if check is not answers[0]]

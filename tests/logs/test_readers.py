@@ -218,3 +218,44 @@ def test_older_rows_take_their_filters_from_the_configuration(harness):
     older = [{name: value for name, value in row.items() if name not in ("filter", "metrics")} for row in rows]
     exp = harness(older, configs={"sums": {"filter_list": [{"name": "strict"}, {"name": "loose"}]}})
     assert exp.summary().set_index("metric")["mean"].to_dict() == {"exact_match,strict": 0, "exact_match,loose": 1}
+
+
+@pytest.mark.parametrize(
+    "fields", [{"value": "{{city}}"}, {"value": "file://answer.txt"}, {"value": "OSLO", "transform": "upper(output)"}]
+)
+def test_an_equals_that_does_not_hold_the_answers_text_gives_no_reference(promptfoo, fields):
+    (exp,) = promptfoo([promptfoo_result("Oslo", assertion={"type": "equals"} | fields)])
+    assert exp.data[0].expected_output is None
+
+
+@pytest.mark.parametrize(("weights", "mean"), [((3, 1), 0.75), ((None, 0), 1), ((0, 0), 0.5)])
+def test_the_assertions_of_a_named_metric_count_by_their_weights(promptfoo, weights, mean):
+    checks = [
+        {"pass": bool(score), "score": score, "assertion": {"type": "contains", "metric": "tone", "weight": weight}}
+        for score, weight in zip((1, 0), weights, strict=True)
+    ]
+    (exp,) = promptfoo([promptfoo_result("Oslo", gradingResult={"componentResults": checks})])
+    assert exp.to_frame()["tone"].tolist() == [mean]
+
+
+def second_chosen(requests, target, acc):
+    resps = [[["-1" if index == 1 else "-2", "False"]] for index in range(len(requests))]
+    return harness_row(0, target=target, arguments=requests, resps=resps, filtered_resps=[], metrics=["acc"], acc=acc)
+
+
+def test_the_ending_that_all_choices_share_is_neither_the_output_nor_the_reference(harness):
+    exp = harness([second_chosen([["Ann", " won."], ["Bo", " won."]], "won.", 0)], model_name="m")
+    assert exp.to_frame()["output"].tolist() == ["Bo won."]
+    assert exp.data[0].expected_output is None
+
+
+@pytest.mark.parametrize(("target", "acc"), [("2", 1), ("2", 0), ("1", 1), ("1", 0)])
+def test_choices_that_are_numbers_score_here_as_they_did_in_the_harness(harness, target, acc):
+    exp = harness([second_chosen([["How many?", f" {n}"] for n in (1, 2, 3)], target, acc)], model_name="m")
+    assert exp.rescore([evalnb.evaluators.exact_match()]).to_frame()["exact_match"].tolist() == [acc]
+
+
+def test_a_file_that_ends_within_its_last_filter_is_unfinished(harness):
+    exp = harness([harness_row(0, filter="a"), harness_row(1, filter="a"), harness_row(0, filter="b")], model_name="m")
+    assert exp.status == "interrupted"
+    assert "missing for 1 document" in exp.stop_reason

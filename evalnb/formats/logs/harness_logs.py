@@ -15,6 +15,7 @@ from evalnb.formats.logs import harness_rows
 from evalnb.formats.logs.harness_rows import Row
 from evalnb.formats.logs.log import Grade, Log, LoggedMetric, LoggedRun, Outcome, check_mean, shaped
 from evalnb.formats.table import Table
+from evalnb.markup import count
 from evalnb.records import Example
 
 TOOL = "lm-evaluation-harness"
@@ -53,15 +54,15 @@ def fits_sample(row: Any) -> bool:
     return isinstance(row, dict) and row.keys() >= {"doc_id", "doc", "resps"}
 
 
-def is_named_as_results(path: Path) -> bool:
-    return _time(_RESULTS, path) is not None
+def samples_beside(results: Path) -> list[Path]:
+    time = _time(_RESULTS, results)
+    return [one for one in sorted(results.parent.iterdir()) if time and _time(_SAMPLES, one) == time]
 
 
 def read_results(path: Path, document: dict[str, Any], table: Table) -> list[Log]:
     """Every task whose samples lie beside the results."""
-    results, time = shaped(document, _Results, table, "the file"), _time(_RESULTS, path)
-    beside = [one for one in sorted(path.parent.iterdir()) if time and _time(_SAMPLES, one) == time]
-    if not beside:
+    results = shaped(document, _Results, table, "the file")
+    if not (beside := samples_beside(path)):
         raise table.error(
             None,
             "this file holds only totals, and no file of samples lies beside it.",
@@ -107,6 +108,7 @@ def _read(path: Path, results: _Results) -> Log:
         outcomes=list(reader.outcomes.values()),
         metrics=reader.metrics(results.higher_is_better.get(task, {})),
         planned_count=results.counts.get(task, _Count()).effective,
+        failure=reader.lack(),
     )
     for name, stated in results.results.get(task, {}).items():
         if name in run.metrics and isinstance(stated, int | float) and abs(stated) < 1e100:
@@ -137,7 +139,7 @@ class _Rows:
             raise self._table.error(line, problem, "Keep one run in a file, beside its results_*.json.")
         seen.add(filtered_by)
         if row.doc_id not in self.outcomes:
-            self.outcomes[row.doc_id] = harness_rows.outcome(row)
+            self.outcomes[row.doc_id] = harness_rows.outcome(row, raw)
         outcome = self.outcomes[row.doc_id]
         for metric, value in harness_rows.scores(row, raw).items():
             name = f"{metric},{filtered_by}"
@@ -148,6 +150,12 @@ class _Rows:
                 self._table.check_columns(line, len(self._sources))
             else:
                 self._pooled[name] += 1
+
+    def lack(self) -> str | None:
+        """The rows are written filter by filter, so a file that was cut short may still name every document."""
+        filters = set().union(*self._seen.values())
+        lacking = sum(len(seen) < len(filters) for seen in self._seen.values())
+        return f"A filter's row is missing for {count(lacking, 'document')}" if lacking else None
 
     def metrics(self, directions: dict[str, bool | None]) -> dict[str, LoggedMetric]:
         if self._pooled:

@@ -32,10 +32,17 @@ class Row(msgspec.Struct):
         given = self.arguments
         return [list(one.values()) for one in given.values()] if isinstance(given, dict) else given
 
+    @property
+    def has_one_ending(self) -> bool:
+        """As in WinoGrande: the choice is between prompts, and the target is only the ending that they share."""
+        first, *others = self.requests or [[]]
+        is_weighed = len(first) == 2 and isinstance(first[1], str)
+        return is_weighed and all(one[1:] == first[1:] for one in others) and any(one[0] for one in others)
+
 
 def example(row: Row) -> Example:
     """The document is the input, and not the prompt made from it, so that two prompts compare."""
-    target = "" if row.target is None else str(row.target).strip()
+    target = "" if row.target is None or row.has_one_ending else str(row.target).strip()
     inputs = {
         name: value
         for name, value in row.doc.items()
@@ -50,10 +57,10 @@ def scores(row: Row, raw: dict[str, Any]) -> dict[str, Any]:
     return {"loglikelihood" if name == "perplexity" else name: raw[name] for name in names if name in raw}
 
 
-def outcome(row: Row) -> Outcome:
+def outcome(row: Row, raw: dict[str, Any]) -> Outcome:
     requests = row.requests
     if weighed := _weighed(row, requests):
-        return Outcome(sample_id=str(row.doc_id), output=_choice(row, weighed), steps=weighed)
+        return Outcome(sample_id=str(row.doc_id), output=_choice(row, weighed, raw.get("acc")), steps=weighed)
     output: Any = row.resps
     while isinstance(output, list) and len(output) == 1:
         output = output[0]
@@ -87,10 +94,15 @@ def _weighed(row: Row, requests: list[list[Any]]) -> list[dict[str, Any]]:
     return found
 
 
-def _choice(row: Row, weighed: list[dict[str, Any]]) -> Any:
+def _choice(row: Row, weighed: list[dict[str, Any]], accuracy: Any) -> Any:
     """The likeliest choice, as its number if the target is one."""
     if len(weighed) == 1:
         return weighed[0]["loglikelihood"]
     best = max(range(len(weighed)), key=lambda index: weighed[index]["loglikelihood"])
-    is_numbered = str(row.target) in map(str, range(len(weighed)))
-    return str(best) if is_numbered else weighed[best]["continuation"].strip()
+    if row.has_one_ending:
+        return f"{weighed[best]['prompt']}{weighed[best]['continuation']}"
+    target, texts = str(row.target).strip(), [one["continuation"].strip() for one in weighed]
+    is_numbered = target in map(str, range(len(weighed)))
+    if is_numbered and target in texts and accuracy in (0, 1):  # the choices are numbers too, so the score must tell
+        is_numbered = (texts[best] == target) != accuracy
+    return str(best) if is_numbered else texts[best]

@@ -13,6 +13,7 @@ import msgspec
 from evalnb.errors import InvalidInputError
 from evalnb.formats.logs.log import Grade, Log, LoggedMetric, LoggedRun, Outcome, Tokens, check_figures, shaped
 from evalnb.formats.logs.promptfoo_results import PASS, SCORE, Prompt, Result, outcome
+from evalnb.formats.promptfoo import is_answer
 from evalnb.formats.table import Table
 from evalnb.markup import shorten
 from evalnb.records import Example, secrets, values
@@ -139,7 +140,7 @@ def _tests(results: list[Result]) -> dict[str, list[_Test]]:
 def _example(sample_id: str, test: _Test) -> Example:
     """Only `equals` gives the answer's text; any other assertion is a check on it."""
     case = test.first.test_case
-    answers = [one["value"] for one in test.assertions if one.get("type") == "equals" and "value" in one]
+    answers = [one["value"] for one in test.assertions if is_answer(one)]
     own = {"description": case and case.description, ASSERTIONS: test.assertions}
     return Example(
         id=sample_id,

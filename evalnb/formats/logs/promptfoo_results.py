@@ -49,6 +49,13 @@ class _Check(msgspec.Struct, rename={"passed": "pass"}):
     assertion: dict[str, Any] | None = None
     metadata: dict[str, Any] | None = None
 
+    @property
+    def metric_weight(self) -> float:
+        """Its share in a metric that the assertions name. One that is named by their type is ours, and a plain mean."""
+        assertion = self.assertion or {}
+        weight = assertion.get("weight") if assertion.get("metric") else None
+        return weight if isinstance(weight, int | float) and 0 <= weight < 1e15 else 1
+
 
 class _Grading(msgspec.Struct, rename="camel"):
     reason: str | None = None
@@ -169,4 +176,6 @@ def _of_checks(checks: list[_Check]) -> Grade:
     if unusable := next((grade for grade in grades if grade.value is None), None):
         return unusable
     reasons = [check.reason for check in checks if check.reason and (len(checks) == 1 or not check.passed)]
-    return Grade(fmean(grade.value or 0 for grade in grades), comment="\n".join(reasons) or None)
+    weights = [check.metric_weight for check in checks]
+    mean = fmean([grade.value or 0 for grade in grades], weights if any(weights) else None)
+    return Grade(mean, comment="\n".join(reasons) or None)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
-from evalnb.errors import EvalnbError, InvalidInputError
+from evalnb.errors import EvalnbError, InvalidInputError, listing, warn
 from evalnb.formats import jsonfiles
 from evalnb.formats.files import as_path
 from evalnb.formats.logs import harness_logs, inspect_logs, promptfoo_logs
@@ -18,25 +19,34 @@ from evalnb.records import limits
 
 SUFFIXES = (".eval", ".json", ".jsonl")
 _KINDS = "Use Inspect's .eval or .json, the JSON of promptfoo eval -o, or lm_eval's samples_*.jsonl."
-_DOCUMENTS = (inspect_logs.fits, promptfoo_logs.fits, harness_logs.fits_results)
 
 
 def is_log(path: Path) -> bool:
     """Whether it was written by one of the tools, whole or not."""
-    table = Table(path.name)
     with suppress(EvalnbError, OSError):
-        if suffix_of(path) == ".jsonl":
-            _, first = next(jsonfiles.read_lines(path, table, None, limited=False), (0, None))
-            return harness_logs.fits_sample(first)
-        if suffix_of(path) == ".json":
-            document = jsonfiles.read_document(path, table, None)
-            return any(fits(document) for fits in _DOCUMENTS)
-    return suffix_of(path) == ".eval"
+        return _kind_of(path) is not None
+    return False
+
+
+def _kind_of(path: Path) -> Literal["samples", "totals"] | None:
+    """What a log holds; None for any other file, and an error if it cannot be told."""
+    table = Table(path.name, "line")
+    if suffix_of(path) == ".jsonl":
+        line, first = next(jsonfiles.read_lines(path, table, None, limited=False), (0, None))
+        if isinstance(first, InvalidInputError):
+            raise table.error(line, first)
+        return "samples" if harness_logs.fits_sample(first) else None
+    if suffix_of(path) == ".json":
+        document = jsonfiles.read_document(path, table, None)
+        if inspect_logs.fits(document) or promptfoo_logs.fits(document):
+            return "samples"
+        return "totals" if harness_logs.fits_results(document) else None
+    return "samples" if suffix_of(path) == ".eval" else None
 
 
 def read(source: str | os.PathLike[str]) -> list[Log]:
     """A log for each task in a file, or in the files of a folder."""
-    path = as_path(source)
+    path = Path.cwd() if isinstance(source, str | Path) and source and Path(source) == Path() else as_path(source)
     try:
         return _read_folder(path) if os.path.isdir(path) else _read_file(existing_file(path))
     except OSError as error:
@@ -44,13 +54,23 @@ def read(source: str | os.PathLike[str]) -> list[Log]:
 
 
 def _read_folder(folder: Path) -> list[Log]:
-    found = [path for path in sorted(folder.iterdir()) if path.is_file() and is_log(path)]
+    """A file of totals is read along with its samples."""
+    found, entries = [], sorted(folder.iterdir())
+    for path in filter(Path.is_file, entries):
+        try:
+            kind = _kind_of(path)
+        except InvalidInputError as error:
+            warn(f"Left out a file that may be a log. {error.cause}")
+            continue
+        if kind == "samples":
+            found.append(path)
+        elif kind == "totals" and not harness_logs.samples_beside(path):
+            warn(f"Left out {path.name}, which holds only totals. Run lm_eval with --log_samples.")
     if not found:
-        raise InvalidInputError(f"The folder {folder.name!r} holds no log.", _KINDS)
-    # A file of results leads to the files of samples beside it, which are listed here already.
-    has_samples = any(suffix_of(path) == ".jsonl" for path in found)
-    kept = [path for path in found if not (has_samples and harness_logs.is_named_as_results(path))]
-    return [log for path in kept for log in _read_file(path)]
+        inner = [path.name for path in entries if path.is_dir() and not path.name.startswith(".")]
+        hint = f"Its folders were not searched: {listing(inner, 3)}. " if inner else ""
+        raise InvalidInputError(f"The folder {folder.name!r} holds no log.", hint + _KINDS)
+    return [log for path in found for log in _read_file(path)]
 
 
 def _read_file(path: Path) -> list[Log]:
@@ -58,7 +78,7 @@ def _read_file(path: Path) -> list[Log]:
     table.check_size(path.stat().st_size, limits.FILE_BYTES)
     if suffix == ".eval":
         return [inspect_logs.read_archive(path, table)]
-    if suffix == ".jsonl" and is_log(path):
+    if suffix == ".jsonl" and _kind_of(path):
         return [harness_logs.read_samples(path)]
     if suffix == ".json":
         document = jsonfiles.read_document(path, table, None)
