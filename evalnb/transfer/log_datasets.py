@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 
 from evalnb.datasets.plan import place_at_end
-from evalnb.errors import ConflictError, Remedy
+from evalnb.errors import ConflictError, Remedy, listing
 from evalnb.formats.logs import Log
 from evalnb.formats.mapping import Mapper, Reading
 from evalnb.formats.sources import ReadOptions
@@ -49,6 +50,32 @@ def as_label(text: str, otherwise: str) -> str:
 
 
 def home_for(store: Store, db: Db, log: Log, reading: Reading, named: str | None) -> Home:
+    home = _find_or_add(store, db, log, reading, named)
+    _check_lookalikes(db, home, log, reading.rows)
+    return home
+
+
+def _check_lookalikes(db: Db, home: Home, log: Log, rows: list[Row]) -> None:
+    """Where samples share an input, as an agent's tasks often do, only their metadata shows a shuffle."""
+    uses = Counter(row.key for row in rows)
+    logged = {str(row.id): row for row in rows if uses[row.key] > 1}
+    differing: dict[str, list[str]] = {}
+    for stored in revisions.matching(db, home.dataset, home.version, list(logged)) if logged else ():
+        if stored.metadata != (row := logged[str(stored.id)]).metadata:
+            first, second = stored.example().metadata, row.example().metadata
+            if fields := [name for name in first if name in second and not alike(first[name], second[name])]:
+                differing[str(stored.id)] = fields
+    if differing:
+        sample, fields = next(iter(differing.items()))
+        log.table.warn(
+            None,
+            f"under the same id, the metadata of {count(len(differing), 'sample')} differs from the dataset "
+            f"{home.dataset.name!r}, such as {listing(fields, 3)} of {sample!r:.60}. Their inputs do not tell them "
+            "apart, so a comparison may pair different samples. Give each sample an id of its own in the task.",
+        )
+
+
+def _find_or_add(store: Store, db: Db, log: Log, reading: Reading, named: str | None) -> Home:
     """Logs of one task share a dataset. So do logs that have the same samples, whatever their tasks are called."""
     name = named or _name_for(db, log)
     own = catalog.find(db, name)

@@ -159,6 +159,8 @@ def _prepare(log: Log, run: LoggedRun, reading: Reading) -> _Prepared:
         raise log.table.error(None, error) from None
     for row in sorted(reading.rows, key=lambda row: str(row.id)):
         digest.update((row.key or b"") + (row.reference or b""))
+    if run.was_cancelled or run.failure:  # so that the finished log is new, even if it adds no result
+        digest.update(b"unfinished")
     if not metrics:
         log.table.warn(None, "the log has no scores.", Remedy("score_log", "Use rescore to score its outputs."))
     candidate = RecordedSpec(tool=log.tool, model=_text(run.model), settings=settings)

@@ -124,3 +124,51 @@ def test_a_folder_with_one_bad_log_adds_nothing(ws, tmp_path):
     with pytest.raises(InvalidInputError, match="b.eval"):
         ws.import_log(folder)
     assert ws.datasets().empty
+
+
+def test_a_log_that_finished_since_is_imported_though_it_has_no_new_result(run):
+    run("m", status="started")
+    assert run("m").status == "completed"
+
+
+@pytest.mark.parametrize(("order", "is_warned"), [((0, 1), False), ((1, 0), True)])
+def test_samples_that_only_their_metadata_tells_apart_are_not_paired_silently(run, order, is_warned):
+    def tasks(order):
+        return {n: {"input": "Find the flag.", "target": "", "metadata": {"box": box}} for n, box in enumerate(order)}
+
+    run("old", changed=tasks((0, 1)))
+    with collect_warnings() as warnings:
+        run("new", changed=tasks(order))
+    assert any("the metadata of 2 samples differs" in one and "'box'" in one for one in warnings) == is_warned
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("b.json", '{"eval": {"task": "qu'), ("b.jsonl", '{"doc_id": 0, "do'), ("b.json", '{"results":{},"configs":{}}')],
+)
+def test_a_log_that_is_left_out_of_a_folder_is_named(ws, tmp_path, name, content):
+    logs.write_harness(folder := tmp_path / "logs", [logs.harness_row(0)], model_name="m")
+    (folder / "notes.json").write_text("{}")
+    (folder / name).write_text(content)
+    with collect_warnings() as warnings:
+        assert len(ws.import_log(folder)) == 1
+    (warning,) = warnings
+    assert name in warning
+
+
+def test_a_log_with_a_time_in_its_name_is_not_taken_for_the_harness_totals(ws, tmp_path):
+    logs.write_harness(folder := tmp_path / "logs", [logs.harness_row(0)], model_name="m")
+    logs.write_promptfoo(folder / "eval_2026-02-03T04-05-06.json", [promptfoo_result("Oslo")])
+    assert [exp.dataset for exp in ws.import_log(folder)] == ["cities", "sums"]
+
+
+def test_the_current_folder_can_be_imported(ws, tmp_path, monkeypatch):
+    logs.write_harness(folder := tmp_path / "my logs", [logs.harness_row(0)], model_name="m")
+    monkeypatch.chdir(folder)
+    assert [exp.name for exp in ws.import_log(".")] == ["m"]
+
+
+def test_the_folder_above_the_logs_names_its_folders(ws, tmp_path):
+    (tmp_path / "out" / "lab__m").mkdir(parents=True)
+    with pytest.raises(InvalidInputError, match="not searched: 'lab__m'"):
+        ws.import_log(tmp_path / "out")
