@@ -55,6 +55,8 @@ def compare(
         raise InvalidInputError(
             "--margin, --max-errors and --max-losses belong to a gate.", "Name its metric with --gate."
         )
+    logs.check_not_overwritten("--report", report)
+    logs.check_not_overwritten("--markdown", markdown)
     chosen = context.with_resource(logs.chosen(experiments, workspace))
     tries = int(attempts) if attempts and attempts.isdecimal() else attempts
     comparison = evalnb.compare(

@@ -49,11 +49,20 @@ def chosen(arguments: list[str], folder: Path | None) -> Iterator[Chosen]:
         yield Chosen(import_to_compare(evalnb.Workspace(temporary), arguments), _LOG_WORDINGS, are_logs=True)
 
 
+def check_not_overwritten(option: str, target: Path | None) -> None:
+    """In `--report logs/*.eval`, the first log would be taken for the report's name."""
+    from evalnb.formats.logs import is_log
+
+    if target and os.path.isfile(target) and is_log(target):
+        raise InvalidInputError(f"{option} would overwrite the log {target}.", f"Put another name after {option}.")
+
+
 def _paths_among(arguments: list[str], folder: Path | None) -> list[str]:
     """An experiment may be named like a file, and then the name means the experiment."""
+    from evalnb.formats.logs import SUFFIXES
     from evalnb.workspace.workspace import exists
 
-    paths = [one for one in arguments if os.path.exists(one) or one.endswith(".eval")]
+    paths = [one for one in arguments if os.path.exists(one) or one.endswith(SUFFIXES)]
     if paths and exists(folder):
         listing = existing(folder).experiments(archived=True)
         return [one for one in paths if one not in {*listing["id"], *listing["name"]}]

@@ -94,3 +94,16 @@ def test_the_experiments_tab_takes_a_log_once(ws, tmp_path):
     assert "cancelled" in user.text
     assert "Resume" not in user.text
     assert len(evalnb.Workspace(ws.path).experiments()) == 1
+
+
+@pytest.mark.parametrize("option", ["--report", "--markdown"])
+def test_a_log_is_not_overwritten_by_a_report(command, pair, option):
+    before = pair[0].read_bytes()
+    code, printed = command("compare", option, "a.eval", "b.eval", "b.eval")
+    assert code == 2
+    assert "would overwrite the log a.eval" in printed
+    assert pair[0].read_bytes() == before
+
+
+def test_mistyped_json_logs_are_missing_files_and_not_experiments(command):
+    assert "No file 'old.json'" in command("compare", "old.json", "new.json")[1]
