@@ -17,7 +17,7 @@ JSON_FORMAT = "@_J"
 
 # XML cannot hold most of these, and reads a carriage return as a line feed.
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
+_ESCAPE = re.compile(r"_x(?i:(00[01][0-9A-F]|005F|FFF[EF]))_")  # LibreOffice writes lower case
 
 
 class _Absent(str):

@@ -159,3 +159,12 @@ def test_the_panel_downloads_each_workbook(ws, runs, tmp_path, monkeypatch):
     assert first_sheet(user, "Download file") == "Examples"
     assert first_sheet(User(widgets.ExperimentPage(ws, runs[0])), "Download xlsx") == "Summary"
     assert first_sheet(User(widgets.CompareView(ws, runs)), "Download xlsx") == "Verdicts"
+
+
+def test_a_control_character_comes_back_as_libreoffice_escapes_it(ws, tmp_path):
+    book = openpyxl.Workbook()
+    for text in ("q", "_x001b_[0m"):
+        book.active.append([text])
+    book.active["A2"].number_format = "@"
+    book.save(path := tmp_path / "saved.xlsx")
+    assert ws.create_dataset("saved", path).read()[0].inputs == {"q": "\x1b[0m"}
