@@ -4,7 +4,9 @@ from support.driving import User
 
 from evalnb import evaluators as ev
 from evalnb import widgets
+from evalnb.errors import collect_warnings
 from evalnb.widgets.annotate.labelling import Labeller
+from evalnb.widgets.grid import Grid
 
 
 def test_the_labeller_shows_columns_named_like_its_own(ws):
@@ -79,3 +81,22 @@ def test_the_python_for_the_filters_gives_the_same_rows(ws, numbers):
     user.fill("Filter by", "metadata.parity")
     exec(page.code, scope)
     assert list(scope["rows"].index) == list(page.rows.index) == [4, 6, 8]
+
+
+def test_choosing_again_starts_from_the_experiments_that_were_compared(ws, numbers):
+    ds = numbers()
+    compared = [ws.run(ds, lambda n: n, evaluators=[ev.exact_match()], name=name) for name in ("old", "new")]
+    ws.run(ws.create_dataset("later", [{"n": 1}]), lambda n: n, name="elsewhere")
+    user = User(widgets.CompareView(ws, compared))
+    user.press("← Choose experiments")
+    assert user.field("Dataset").value == "numbers"
+    user.press("Compare experiments")
+    assert user.root.comparison.experiments == compared
+
+
+def test_a_candidate_that_always_failed_is_not_said_to_have_no_regressions(ws, numbers):
+    ds, rows = numbers(), [{"example_id": f"n{n}", "error": "down"} for n in range(3)]
+    old = ws.run(ds, lambda n: n, evaluators=[ev.exact_match()])
+    with collect_warnings():
+        view = widgets.CompareView(ws, [old, ws.record(ds, rows, evaluators=[ev.exact_match()])])
+    assert "No example has a score on both sides" in str(User(view).visible(Grid)[-1].page)

@@ -51,10 +51,14 @@ class ChangedExamples(Part):
         )
         title = ("The largest " if len(rows) == MOST_LISTED else "") + markup.count(len(rows), method[:-1])
         self._title.set(markup.tag("div", title, css="enb-h2"), markup.tag("div", scope, css="enb-muted"))
+        findings = findings_of(self._comparison).rows
+        has_pairs = any(one.n for one in findings if (one.candidate, one.metric) == (self._candidate, self._metric))
         self._grid.show(
             len(rows),
             lambda start, stop: [self._line(index) for index in range(start, stop)],
-            empty=f"No {method} here.",
+            empty=f"No {method} here."
+            if has_pairs
+            else "No example has a score on both sides, so this cannot be told.",
         )
         self._detail.clear()
         self._rescorer.withdraw()

@@ -154,6 +154,8 @@ class CompareView(Part):
 
     def _choose(self) -> None:
         self._judge.withdraw()
+        if self.comparison:  # it may have been opened from another tab
+            self._table._tick_only(self.comparison.baseline.dataset, self._ids)
         kit.show(self._choosing)
         kit.show(self._reading, False)
         self._load()

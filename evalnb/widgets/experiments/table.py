@@ -69,9 +69,13 @@ class ExperimentTable(Part):
     def _note_selection(self) -> None:
         self.selected = [one for one in self._order if one in self._grid.ticked]
 
-    def _load(self) -> None:
+    def _tick_only(self, dataset: str, ids: list[str]) -> None:
+        self._load(dataset)
+        self._grid.ticked = sorted(ids)
+
+    def _load(self, dataset: str | None = None) -> None:
         newest_first = listed_overviews(self._ws, None, archived=True)[::-1]
-        kit.offer(self._dataset, list(dict.fromkeys(one.record.dataset.name for one in newest_first)))
+        kit.offer(self._dataset, list(dict.fromkeys(one.record.dataset.name for one in newest_first)), dataset)
         kit.show(self._controls, newest_first)
         kit.show(self._archived, any(one.record.archived for one in newest_first))
         shown = [
