@@ -10,9 +10,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import evalnb
-from evalnb.sample import keyword_votes
-
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # An example that needs a real service is marked <!-- not run --> and only compiled.
@@ -21,6 +18,8 @@ EXAMPLE = re.compile(
     r"(?P<not_run><!-- not run -->\n)?```python\n(?P<code>.*?)^```(?:\n+```text\n(?P<shown>.*?)^```)?",
     re.DOTALL | re.MULTILINE,
 )
+# In a console block, what follows a command is what it prints.
+COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 FENCED = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 
 
@@ -60,6 +59,17 @@ def links(page):
         yield link, page.parent / path if path else page, anchor
 
 
+def shell(script, folder):
+    """Run it as in a terminal, where errors stand among the output."""
+    env = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "EVALNB_WORKSPACE": "evalnb-data",
+    }
+    return subprocess.run(
+        ["sh", "-c", script], cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+    )
+
+
 @pytest.fixture
 def wide_frames():
     """A frame prints whole, whatever the terminal's width."""
@@ -96,22 +106,29 @@ def test_anchors_lead_to_a_heading(page):
     assert [link for link, target, anchor in anchored if anchor not in anchors(target)] == []
 
 
+def test_commands_print_what_is_shown(tmp_path):
+    sessions = re.findall(r"^```console\n(.*?)^```", read(ROOT / "docs/cli.md"), re.DOTALL | re.MULTILINE)
+    commands = [command for session in sessions for command in COMMAND.findall(session)]
+    assert commands
+    for command, shown in commands:
+        done = shell(command, tmp_path)
+        assert_shown(done.stdout, shown)
+        assert done.returncode == 0
+
+
 @pytest.mark.parametrize(("candidate", "status"), [("keyword_votes", 0), ("first_keyword", 1)])
-def test_the_ci_job_fails_on_a_regression(ws, tmp_path, candidate, status):
-    ws.run(
-        ws.create_dataset("tickets", evalnb.sample_file()),
-        keyword_votes,
-        evaluators=[evalnb.evaluators.exact_match()],
-        name="baseline",
-    )
-    ws.dump(tmp_path / "shared-evals")
+def test_the_ci_job_fails_on_a_regression(tmp_path, monkeypatch, candidate, status):
+    guide = read(ROOT / "docs/guides/ci-gate.md")
+    monkeypatch.chdir(tmp_path)
+    exec(EXAMPLE.search(guide)["code"], {})  # stores the baseline
     (tmp_path / "my_app.py").write_text(f"from evalnb.sample import {candidate} as route")
-    job = re.search(r"```sh\n(.*?)```", (ROOT / "docs/cli.md").read_text(), re.DOTALL)[1]
-    env = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "EVALNB_WORKSPACE": "ci",
-    }
-    assert subprocess.run(["sh", "-ec", job], cwd=tmp_path, env=env).returncode == status
+    job = re.search(r"```sh\n(.*?)```", guide, re.DOTALL)[1]
+    assert shell(f"set -e\n{job}", tmp_path).returncode == status
+
+
+def test_the_readme_links_every_page():
+    linked = {target.resolve() for _, target, _ in links(ROOT / "README.md")}
+    assert [title(page) for page in PAGES[1:] if page.resolve() not in linked] == []
 
 
 def test_no_notebook_opens_the_users_own_workspace():
