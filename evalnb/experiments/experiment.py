@@ -131,6 +131,7 @@ class Experiment(Analysis):
             running.run.cancel()
         with experiments.current(self._store) as db:
             if experiments.get(db, self._key).status == RUNNING:
+                self._store.check_writable()
                 Journal(self._store.folder, self._key).request_cancel()
         if not (running and running.runs_here()):
             Experiment(self._store, self._known).wait(5)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from evalnb.errors import NotFoundError
+from evalnb.errors import NotFoundError, StorageError
 from evalnb.records.values import encode
 from evalnb.results.overview import Overview, overview_of, saved_overview
 from evalnb.results.scores import RunScores
@@ -29,7 +29,7 @@ def overviews(store: Store, records: Sequence[ExperimentRecord]) -> list[Overvie
     missing = [key for key, overview in found.items() if overview is None]
     fresh = {key: _worked_out(store, key) for key in missing}
     if ended := [overview for overview in fresh.values() if overview.record.status != RUNNING]:
-        with store.write() as db:
+        with suppress(StorageError), store.write() as db:  # they can be worked out again
             for overview in ended:
                 with suppress(NotFoundError):
                     if experiments.get(db, overview.record.key) == overview.record:

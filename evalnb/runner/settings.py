@@ -61,7 +61,8 @@ class Settings:
         return cls(**options)
 
     def cache_in(self, store: Store) -> Cache | None:
-        return Cache(store.folder) if (store.caches if self.cache is None else self.cache) else None
+        is_wanted = store.caches if self.cache is None else self.cache
+        return Cache(store.folder) if is_wanted and not store.read_only else None
 
     def limits(self) -> Limits:
         return Limits(**{name: plain(getattr(self, name), lenient=True) for name in Limits.__struct_fields__})

@@ -22,15 +22,27 @@ CONFIG: dict[str, Any] = {
 _idle: list[duckdb.DuckDBPyConnection] = []
 
 
-def attach(file: Path, *, write: bool) -> duckdb.DuckDBPyConnection:
+def quoted(path: Path) -> str:
+    return "'{}'".format(str(path).replace("'", "''"))
+
+
+def log_of(file: Path) -> Path:
+    """DuckDB's write-ahead log."""
+    return file.with_name(f"{file.name}.wal")
+
+
+def attach(file: Path, *, write: bool, merges: bool = False) -> duckdb.DuckDBPyConnection:
+    """`merges` lets the checkpoint join small row groups, which rewrites their neighbours however large they are."""
     try:
         engine = _idle.pop()
     except IndexError:
         spill = Path(tempfile.gettempdir(), f"evalnb-{secrets.token_hex(8)}")  # made only if memory runs out
         engine = duckdb.connect(config=CONFIG | {"temp_directory": str(spill)})
     try:
-        path = str(file).replace("'", "''")
-        engine.execute(f"ATTACH '{path}' AS workspace (TYPE duckdb{'' if write else ', READ_ONLY'}); USE workspace")
+        if write:
+            engine.execute(f"SET max_vacuum_tasks = {100 if merges else 0}")
+        options = "TYPE duckdb" if write else "TYPE duckdb, READ_ONLY"
+        engine.execute(f"ATTACH {quoted(file)} AS workspace ({options}); USE workspace")
     except BaseException:
         engine.close()
         raise

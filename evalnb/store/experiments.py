@@ -21,7 +21,7 @@ from evalnb.specs import ExperimentRef, RunSpec, released
 from evalnb.specs.stops import Interrupted, Stop
 from evalnb.store import catalog, preferences, results
 from evalnb.store.catalog import DatasetRecord
-from evalnb.store.database import Db, Store, utc
+from evalnb.store.database import CANNOT_WRITE, Db, Store, utc
 from evalnb.store.journal import Journal
 from evalnb.store.revisions import Positions
 
@@ -236,14 +236,17 @@ def fold_backlog(store: Store, key: int, journal: Journal) -> None:
 
 
 @contextmanager
-def current(store: Store, *, write: bool = False) -> Iterator[Db]:
+def current(store: Store, *, write: bool = False, doing: str = "") -> Iterator[Db]:
     """A connection that sees what live runs have finished, and dead runs as `interrupted`."""
-    with store.locked():
+    with store.locked(doing):
         with store.transaction() if write else store.connected() as db:
             if not any(running := unsettled(db)):
                 yield db
                 return
-        settle(store, running)
+        if write:
+            settle(store, running)
+        else:
+            _settle_for_reading(store, running)
         with store.transaction() if write else store.connected() as db:
             yield db
 
@@ -260,19 +263,34 @@ def unsettled(db: Db) -> Unsettled:
 
 
 def settle(store: Store, running: Unsettled) -> None:
+    for key in running.experiments:
+        fold_backlog(store, key, Journal(store.folder, key))
+    with store.transaction() as db:
+        dead = _fold_all(db, store, running)
+    for journal in dead:
+        journal.remove()
+
+
+def _settle_for_reading(store: Store, running: Unsettled) -> None:
+    """Where the file cannot take the journals, as on a full disk, a copy in memory does, and they stay as they are."""
+    if not store.read_only and not store.is_shadowed():
+        with suppress(*CANNOT_WRITE):
+            return settle(store, running)
+    with store.shadow_transaction() as db:
+        _fold_all(db, store, unsettled(db))
+
+
+def _fold_all(db: Db, store: Store, running: Unsettled) -> list[Journal]:
+    """Returns the journals of the runs that are over."""
     journals = {key: Journal(store.folder, key) for key in running.experiments}
     judgings = {key: preferences.journal_of(store.folder, key) for key in running.judgings}
     dead = [journal for journal in (*journals.values(), *judgings.values()) if not journal.is_live()]
     for key, journal in journals.items():
-        fold_backlog(store, key, journal)
-    with store.transaction() as db:
-        for key, journal in journals.items():
-            fold(db, key, journal)
-            if journal in dead:
-                close(db, key, Interrupted("The process ended before the run did."))
-        for key, journal in judgings.items():
-            preferences.fold(db, key, journal)
-            if journal in dead:
-                preferences.close(db, key)
-    for journal in dead:
-        journal.remove()
+        fold(db, key, journal)
+        if journal in dead:
+            close(db, key, Interrupted("The process ended before the run did."))
+    for key, journal in judgings.items():
+        preferences.fold(db, key, journal)
+        if journal in dead:
+            preferences.close(db, key)
+    return dead

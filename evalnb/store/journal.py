@@ -16,6 +16,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from evalnb.errors import ConflictError, StorageError
+from evalnb.store import locking
 
 _READ_BYTES = 4 * 1024 * 1024
 
@@ -81,6 +82,11 @@ class Journal:
         self._file: int | None = None
         self._writing = threading.Lock()
 
+    @staticmethod
+    def files_in(workspace: Path) -> list[Path]:
+        """All that the journals of a workspace know, without their locks."""
+        return [path for path in (workspace / "runs").glob("*") if path.suffix in (".jsonl", ".end")]
+
     def start(self) -> None:
         """Claim the run. Call it, like `is_live`, only while holding the workspace."""
         self.path.parent.mkdir(exist_ok=True)
@@ -132,11 +138,7 @@ class Journal:
     def is_live(self) -> bool:
         if not self.path.exists():
             return False
-        try:
-            with FileLock(self._lock.lock_file).acquire(timeout=0):
-                return False
-        except Timeout:
-            return True
+        return locking.is_held(Path(self._lock.lock_file))
 
     def is_long(self) -> bool:
         return self.path.exists() and self.path.stat().st_size > _READ_BYTES

@@ -6,6 +6,7 @@ A waiter holds nothing, so one that is suspended keeps nobody out.
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -28,18 +29,22 @@ _in_this_process: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock
 class _Patience(NamedTuple):
     timeout: float | None = None
     told: Callable[[str], object] | None = None
+    outlasts_own_clients: bool = False
 
 
 _patience: ContextVar[_Patience] = ContextVar("patience", default=_Patience())  # noqa: B039
 
 
 @contextmanager
-def waiting(*, timeout: float | None = None, told: Callable[[str], object] | None = None) -> Iterator[None]:
+def waiting(
+    *, timeout: float | None = None, told: Callable[[str], object] | None = None, outlasts_own_clients: bool = False
+) -> Iterator[None]:
     """Change how the block waits for a workspace.
 
-    `told` hears what a noticeable wait is for, again and again, and then "". It may raise to give up.
+    `told` hears what a noticeable wait is for, again and again, and then "". It may raise to give up. Only work in the
+    background can outlast a DuckDB client of this very process, since the user must be free to close it.
     """
-    token = _patience.set(_Patience(timeout, told))
+    token = _patience.set(_Patience(timeout, told, outlasts_own_clients))
     try:
         yield
     finally:
@@ -53,6 +58,7 @@ class Wait:
         patience = _patience.get()
         self.timeout = timeout if patience.timeout is None else patience.timeout
         self._told, self._has_told = patience.told, False
+        self.outlasts_own_clients = patience.outlasts_own_clients
         self._started = time.monotonic()
 
     def goes_on(self, reason: Callable[[], str]) -> bool:
@@ -115,6 +121,24 @@ def _take_thread_lock(folder: Path, wait: Wait, held: ExitStack) -> None:
         if not wait.goes_on(lambda: _holder(folder)):
             raise _busy(folder, wait)
     held.callback(lock.release)
+
+
+def is_held(lock_file: Path) -> bool:
+    """Whether someone has a `FileLock` on the file. Except on Windows, nothing is written to find out."""
+    if sys.platform == "win32":
+        if is_free := _try(lock := FileLock(lock_file)):
+            lock.release()
+        return not is_free
+    import fcntl
+
+    try:
+        with lock_file.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
 
 
 def _try(lock: FileLock) -> bool:

@@ -9,11 +9,11 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from evalnb import images
 from evalnb.errors import ConflictError, InvalidInputError
 from evalnb.records import names
-from evalnb.store import experiments, image_files
+from evalnb.store import engines, experiments, image_files
 from evalnb.store.database import FILE_NAME, Store
+from evalnb.store.journal import Journal
 
 
 def select(store: Store, query: str) -> pa.Table:
@@ -36,19 +36,19 @@ def select(store: Store, query: str) -> pa.Table:
 
 
 def backup(store: Store, folder: Path) -> None:
-    """Copy the closed file under the lock, with what live runs have finished."""
+    """Copy the files under the lock. The copy then takes in its journals, so the original need not be writable."""
     target = folder / FILE_NAME
-    with store.locked():
+    with store.locked("backing it up"):
         if target.exists():
             raise ConflictError(f"{folder} already holds a workspace.", "Back up to a new folder.")
-        with store.connected(write=True) as db:
-            running = experiments.unsettled(db)
-        experiments.settle(store, running)
-        with store.connected(write=True) as db:
-            db.run("CHECKPOINT")
-        for image in image_files.listed(store.folder):
-            _copy(image, folder / images.FOLDER / image.name)
-        _copy(store.file, target)  # last, so that a backup which opens is whole
+        for path in (*image_files.listed(store.folder), *Journal.files_in(store.folder)):
+            _copy(path, folder / path.relative_to(store.folder))
+        with store.kept_from_writers():
+            if (log := engines.log_of(store.file)).exists():
+                _copy(log, engines.log_of(target))
+            _copy(store.file, target)  # last, so that a backup which opens is whole
+    with experiments.current(Store(folder, store.timeout), write=True):
+        pass
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -13,6 +13,7 @@ import ipywidgets as w
 from evalnb import markup
 from evalnb.errors import EvalnbError, Remedy, collect_warnings, explain, remedy_of
 from evalnb.records import secrets
+from evalnb.store import locking
 from evalnb.widgets import kit
 from evalnb.widgets.remedies import WORDINGS
 
@@ -88,7 +89,7 @@ class Notice(w.VBox):
         """Clear the notice, then show the block's error or warnings. More warnings may be added to the list."""
         self.say()
         try:
-            with collect_warnings() as warnings:
+            with collect_warnings() as warnings, locking.waiting(told=self._waits):
                 yield warnings
         except EvalnbError as error:
             self.say(error=error)
@@ -98,6 +99,12 @@ class Notice(w.VBox):
         else:
             if warnings:
                 self.warn_too(*warnings)
+
+    def _waits(self, reason: str) -> None:
+        if reason and [reason] != self._warnings:
+            self.say(warnings=[reason])
+        elif not reason:
+            self.say()
 
     def guard(self, action: Callable[..., object]) -> Callable[..., object]:
         def guarded(*args: Any) -> object:

@@ -87,5 +87,6 @@ WORDINGS = {
     "close_client": "Close that connection.",
     "force_dump": "",
     "name_storage": "",
+    "read_only": "Check its permissions, or copy it to a folder that can be written.",
     "wait_longer": "Try again.",
 }

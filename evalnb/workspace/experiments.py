@@ -143,6 +143,7 @@ class ExperimentMethods:
 
     def clear_cache(self) -> None:
         """Forget every cached reply. Experiments keep their results."""
+        self._store.check_writable()
         Cache(self._store.folder).clear()
 
     def _plan(

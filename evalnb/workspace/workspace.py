@@ -14,7 +14,7 @@ from evalnb.display import frames
 from evalnb.errors import check_number
 from evalnb.formats.files import as_path
 from evalnb.runner.settings import check_cache
-from evalnb.store import Store, queries
+from evalnb.store import Store, compacting, queries
 from evalnb.store.database import FILE_NAME
 from evalnb.workspace.curation import CurationMethods
 from evalnb.workspace.datasets import DatasetMethods
@@ -39,14 +39,15 @@ class Workspace(
     """A folder of datasets and experiments, created if need be. Any number of kernels and programs may share it.
 
     `path` defaults to `$EVALNB_WORKSPACE`, else `./evalnb-data`. An operation waits up to `timeout` seconds for its
-    turn. With `cache`, runs do not send a model request again that was answered before.
+    turn. With `cache`, runs do not send a model request again that was answered before. With `read_only`, nothing in the
+    folder is written, so a backup or a folder without write permission opens too.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None = None, *, timeout: float = 60, cache: bool = False) -> None:
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, timeout: float = 60, cache: bool = False, read_only: bool = False) -> None:
         check_number("timeout", timeout)
         check_cache(cache)
         self.path = _folder(path)
-        self._store = Store(self.path, timeout, caches=bool(cache))
+        self._store = Store(self.path, timeout, caches=bool(cache), read_only=bool(read_only))
 
     def panel(
         self,
@@ -78,6 +79,13 @@ class Workspace(
         """Copy the whole workspace to a new folder, which opens as a workspace. Others may write meanwhile."""
         queries.backup(self._store, folder := as_path(path))
         return folder
+
+    def compact(self) -> int:
+        """Give the space of what was deleted back to the disk. Returns the number of bytes freed.
+
+        It needs room for a second copy of what is left, and others wait meanwhile.
+        """
+        return compacting.compact(self._store)
 
     def dump(self, path: str | os.PathLike[str], *, storage: str = "file", force: bool = False) -> transfer.Transfer:
         """Make a folder a copy of the datasets, experiments and prompts, as Potato's `file` or `sqlite` store.
