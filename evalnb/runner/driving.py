@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
+import functools
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -15,9 +16,10 @@ from evalnb.models import loop
 from evalnb.runner import scheduling
 from evalnb.runner.bar import Bar, keep_bars_moving
 from evalnb.runner.claiming import Claim
+from evalnb.runner.patience import Patience
 from evalnb.runner.plan import Workload
 from evalnb.runner.run import Run
-from evalnb.specs.stops import Stop, StoppedEarly
+from evalnb.specs.stops import Cancelled, Stop, StoppedEarly
 from evalnb.store import Store
 
 
@@ -32,7 +34,7 @@ class Driver(ABC):
 
     def __init__(self, store: Store, plan: Workload, claimed: Claim) -> None:
         with claimed.journal.closed_on_error():
-            self.run = Run(plan, claimed)
+            self.run = Run(plan, claimed, Patience(store, is_background=plan.settings.background))
         self.store = store
         self.finished: Future[None] = Future()
         self._error: BaseException | None = None
@@ -108,15 +110,18 @@ class Driver(ABC):
     def _finish(self) -> None:
         run = self.run
         self._error = run.ending.error if run.ending else None
+        mark_end = functools.cache(lambda: run.journal.mark_end(self.stop()))
         try:
-            with self.store.locked():
+            with run.patience.waiting(mark_end, is_brief=isinstance(self.stop(), Cancelled)), self.store.locked():
                 how_to_go_on = self._store_end()
                 run.journal.close()
                 run.journal.remove()
             if how_to_go_on and self._error:
                 self._error.add_note(f"What finished is kept: {how_to_go_on}")
         except BaseException as error:
-            self._error = self._error or error  # the journal stays, and is folded when next read
+            mark_end()  # the journal stays, and is folded when next read
+            error.add_note("What the run finished is kept, and is there when the workspace is next read.")
+            self._error = self._error or error
         finally:
             run.journal.close()
             if run.cache:

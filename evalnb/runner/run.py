@@ -19,6 +19,7 @@ from evalnb.runner.claiming import Claim
 from evalnb.runner.failures import Failure, failure_of
 from evalnb.runner.jobs import Work, with_images
 from evalnb.runner.outages import Held, Outages
+from evalnb.runner.patience import Patience
 from evalnb.runner.plan import Workload
 from evalnb.runner.steps import CandidateStep, Job, ScoreStep, Step
 from evalnb.specs.stops import Cancelled, Interrupted
@@ -36,9 +37,10 @@ Listener = Callable[[Result, list[Scored]], None]
 
 
 class Run:
-    def __init__(self, plan: Workload, claim: Claim) -> None:
+    def __init__(self, plan: Workload, claim: Claim, patience: Patience) -> None:
         self.name, self.total, self.settings = plan.name, plan.total, plan.settings
-        self.journal, self.jobs = claim.journal, claim.jobs
+        self.journal, self.patience = claim.journal, patience
+        self.jobs = patience.read_ahead(claim.jobs, self.halted)
         self.candidate = CandidateStep(plan.candidate) if plan.candidate else None
         self.scorers = [ScoreStep(evaluator) for evaluator in plan.evaluators]
         self.steps: list[Step] = [*([self.candidate] if self.candidate else []), *self.scorers]
@@ -78,6 +80,7 @@ class Run:
     def progress(self) -> Progress:
         now, jobs_left = time.monotonic(), self.total - self.processed
         silence = f"No reply for {now - self._last_heard:.0f} s" if now - self._last_heard >= SILENCE_SECONDS else None
+        outage = str(self.outages.current) if self.outages.current else None
         return Progress(
             done=self.done,
             total=self.total,
@@ -85,7 +88,7 @@ class Run:
             cost=self.budget.cost,
             seconds_left=(now - self._started) / self._called_for * jobs_left if self._called_for else None,
             cached=self.cached,
-            waiting=str(outage) if (outage := self.outages.current) else silence if jobs_left else None,
+            waiting=self.patience.reason.removesuffix(".") or outage or (silence if jobs_left else None),
         )
 
     async def process(self, work: Work, caller: Caller, held: Held | None = None) -> None:

@@ -288,7 +288,7 @@ def _fold_all(db: Db, store: Store, running: Unsettled) -> list[Journal]:
     for key, journal in journals.items():
         fold(db, key, journal)
         if journal in dead:
-            close(db, key, Interrupted("The process ended before the run did."))
+            close(db, key, journal.stop())
     for key, journal in judgings.items():
         preferences.fold(db, key, journal)
         if journal in dead:

@@ -9,13 +9,14 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from evalnb.errors import ConflictError, StorageError
+from evalnb.specs.stops import Interrupted, Stop
 from evalnb.store import locking
 
 _READ_BYTES = 4 * 1024 * 1024
@@ -72,12 +73,14 @@ class Scored(msgspec.Struct, array_like=True, gc=False, tag="score"):
 Entry = Result | Scored
 _encode = msgspec.json.Encoder().encode
 _decoder = msgspec.json.Decoder(list[Entry])
+_stop_decoder: msgspec.json.Decoder[Stop | None] = msgspec.json.Decoder(Stop | None)
 
 
 class Journal:
     def __init__(self, workspace: Path, run: int | str) -> None:
         self.path = workspace / "runs" / f"{run}.jsonl"
         self._cancel = self.path.with_suffix(".cancel")
+        self._end = self.path.with_suffix(".end")
         self._lock = FileLock(self.path.with_suffix(".lock"), thread_local=False)
         self._file: int | None = None
         self._writing = threading.Lock()
@@ -95,6 +98,7 @@ class Journal:
         except Timeout:
             raise ConflictError("The experiment is still running.", "Wait for it or cancel it first.") from None
         self._cancel.unlink(missing_ok=True)
+        self._end.unlink(missing_ok=True)
         flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND | getattr(os, "O_BINARY", 0)
         self._file = os.open(self.path, flags, 0o666)
 
@@ -124,6 +128,19 @@ class Journal:
     def sync(self) -> None:
         if (file := self._file) is not None:
             os.fsync(file)
+
+    def mark_end(self, stop: Stop | None) -> None:
+        """Note how the run ended, when that cannot be stored now. Without the note it counts as interrupted."""
+        with suppress(OSError):
+            self.sync()
+            self._end.write_bytes(_encode(stop))
+
+    def stop(self) -> Stop | None:
+        """How a run that is no longer live ended. None if it was complete."""
+        try:
+            return _stop_decoder.decode(self._end.read_bytes())
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+            return Interrupted("The process ended before the run did.")
 
     def close(self) -> None:
         with self._writing:
@@ -164,7 +181,7 @@ class Journal:
         return self._cancel.exists()
 
     def remove(self) -> None:
-        for path in (self.path, self._cancel, Path(self._lock.lock_file)):
+        for path in (self.path, self._cancel, self._end, Path(self._lock.lock_file)):
             path.unlink(missing_ok=True)
 
 
