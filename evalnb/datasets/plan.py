@@ -30,6 +30,7 @@ class Plan:
     conflicts: list[tuple[Any, ...]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     mapping: dict[str, str | None] = field(default_factory=dict)  # for later imports to follow
+    staged: revisions.Staged | None = None  # `added`, if it is stored already
 
     @property
     def changes(self) -> bool:
@@ -41,7 +42,7 @@ class Plan:
             catalog.remember_mapping(db, dataset, self.mapping)
         version: Version | None
         if self.changes and not dry_run:
-            version = revisions.commit(db, dataset, ended=self.ended, added=self.added, note=note)
+            version = revisions.commit(db, dataset, ended=self.ended, added=self.added, note=note, staged=self.staged)
         else:
             version = catalog.resolve(db, dataset, "latest")
         return Change(

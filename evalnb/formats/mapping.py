@@ -15,6 +15,7 @@ from evalnb.formats.cells import Percentage, check_cells, check_id, is_empty, sp
 from evalnb.formats.conventions import Conventions
 from evalnb.formats.imaging import IncomingImages, is_file_struct
 from evalnb.formats.layout import Layout, Layouts, Spelling, respell
+from evalnb.formats.spooling import Spool, gather
 from evalnb.formats.sources import ReadOptions, Source, open_source
 from evalnb.formats.table import Table
 from evalnb.records import Row, limits, names, values
@@ -36,6 +37,7 @@ class Reading:
     blank_references: dict[int, list[str]] = field(default_factory=dict)  # by line: fields whose cell is empty
     unformatted: dict[int, dict[str, Any]] = field(default_factory=dict)  # by line: inputs with 0.35 for 35%
     images: IncomingImages = field(default_factory=IncomingImages)
+    spool: Spool | None = None  # where the cells of a large source are
 
 
 def start_reading(source: Source, options: ReadOptions) -> Reading:
@@ -46,10 +48,11 @@ def start_reading(source: Source, options: ReadOptions) -> Reading:
     return Reading(table, from_file=True, suffix=text.suffix_of(path), images=IncomingImages(path.parent))
 
 
-def read_source(source: Source, options: ReadOptions, spelling: Spelling | None = None) -> Reading:
-    """Read, map, check and hash every row, before any lock is taken."""
+def read_source(source: Source, options: ReadOptions, spelling: Spelling | None = None, *, spools: bool = False) -> Reading:
+    """Read, map, check and hash every row, before any lock is taken. With `spools`, a large source is kept on disk."""
     reading = start_reading(source, options)
-    reading.rows = list(Mapper(reading, options, spelling or {}).rows())
+    rows = Mapper(reading, options, spelling or {}).rows()
+    reading.rows, reading.spool = gather(rows) if spools else (list(rows), None)
     return reading
 
 

@@ -67,6 +67,14 @@ class Row(msgspec.Struct, gc=False):
         inputs, metadata = encode(example.inputs), encode(example.metadata)
         return cls(example.id, inputs, reference, metadata, example.split, match_key(example.inputs), position)
 
+    @property
+    def size(self) -> int:
+        return len(self.inputs) + len(self.metadata) + len(self.reference or b"")
+
+    def whole(self) -> Row:
+        """Itself. A row whose cells were spooled to a file fetches them."""
+        return self
+
     def with_images(self) -> Row:
         """With the bytes of its stored images in it, so that it needs no workspace."""
         if not any(map(images.names_stored, (self.inputs, self.metadata, self.reference or b""))):

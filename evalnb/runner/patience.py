@@ -79,4 +79,4 @@ def _has_room(ahead: deque[tuple[list[Job], int]]) -> bool:
 
 
 def _size(job: Job) -> int:
-    return len(job.row.inputs) + len(job.row.reference or "") + len(job.result and job.result.output or "")
+    return job.row.size + len(job.result and job.result.output or "")

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from evalnb.errors import StorageError
-from evalnb.store import engines, image_files
+from evalnb.store import engines, image_files, staging
 from evalnb.store.database import Store
 
 PARTIAL_NAME = "compacting.duckdb"
@@ -18,6 +18,7 @@ def compact(store: Store) -> int:
     partial = store.folder / PARTIAL_NAME
     with store.locked("compacting it"):
         with store.transaction() as db:
+            staging.sweep(db, store.folder)
             image_files.remove_unused(db, store.folder)
         _remove_partial(store.folder)
         try:

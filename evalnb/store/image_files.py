@@ -20,6 +20,8 @@ def referred_to(db: Db, *tables: str) -> set[str]:
     for table in tables:
         text = "concat(inputs, reference_outputs, metadata)"
         sql = f"SELECT DISTINCT unnest(regexp_extract_all({text}, ?, 1)) FROM store.{table}"
+        if table == "revisions":
+            sql += " WHERE dataset > 0"  # a staged row's images are saved with its version
         found.update(db.column(sql, f"{images.STORED}({images.NAME})"))
     return found
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,21 @@ _LARGE = 250_000
 ROW = "id, inputs, reference_outputs, metadata, split, match_key, position"
 _TEXT, _BYTES = pa.large_string(), pa.large_binary()
 _SCHEMA = pa.schema(zip(ROW.split(", "), [_TEXT] * 5 + [_BYTES, pa.int64()], strict=True))
+
+
+class Shape(NamedTuple):
+    """Rows that have the same fields and split."""
+
+    first_position: int
+    rows: int
+    names: list[list[str] | None]  # of the fields in each part, and last of the split
+
+
+class Staged(NamedTuple):
+    """Rows that are stored ahead of their version, under `key` in place of a dataset's."""
+
+    key: int
+    shapes: list[Shape]
 
 
 def in_version(dataset: DatasetRecord, number: int) -> str:
@@ -163,8 +178,9 @@ def commit(
     added: Sequence[Row],
     note: str,
     created_at: datetime | None = None,
+    staged: Staged | None = None,
 ) -> Version:
-    """Make the next version by ending the rows at some positions and adding others."""
+    """Make the next version by ending the rows at some positions and adding others, which may be `staged`."""
     previous = catalog.version(db, dataset, catalog.latest_number(db, dataset))
     number = previous.number + 1 if previous else 1
     columns = catalog.columns(db, dataset, number - 1)
@@ -175,15 +191,13 @@ def commit(
                 WHERE dataset = ? AND ended IS NULL AND position BETWEEN ? AND ? AND position IN (FROM ending)""",
                 *(number, dataset.key, min(ended), max(ended)),
             )
-        _count_fields(db, columns, -1, f"dataset = {dataset.key:d} AND ended = {number:d}")
-    if len(added) > _LARGE:  # or DuckDB would hold a second copy of them all until the commit
-        db.configure("memory_limit = '400MB'", "write_buffer_row_group_count = 1")
-    if added:
-        # One stream, since a transaction keeps every table that was registered in it.
-        tables = (table_of(added[start : start + _BATCH]) for start in range(0, len(added), _BATCH))
-        stream = pa.RecordBatchReader.from_batches(_SCHEMA, (batch for table in tables for batch in table.to_batches()))
-        db.insert("revisions", stream if len(added) > _BATCH else next(tables), dataset=dataset.key, added=number)
-        _count_fields(db, columns, 1, f"dataset = {dataset.key:d} AND added = {number:d}")
+        _count_fields(columns, -1, shapes_of(db, f"store.revisions WHERE dataset = {dataset.key:d} AND ended = {number:d}"))
+    if staged:
+        db.run("UPDATE store.revisions SET dataset = ?, added = ? WHERE dataset = ?", dataset.key, number, staged.key)
+        _count_fields(columns, 1, staged.shapes)
+    elif added:
+        _insert(db, dataset, number, added)
+        _count_fields(columns, 1, shapes_of(db, f"store.revisions WHERE dataset = {dataset.key:d} AND added = {number:d}"))
     version = Version(
         number, created_at or now(), (previous.example_count if previous else 0) + len(added) - len(ended), note
     )
@@ -214,12 +228,25 @@ def table_of(rows: Sequence[Row]) -> pa.Table:
     return arrow_table(_SCHEMA, columns)
 
 
-def _count_fields(db: Db, columns: catalog.Columns, sign: int, condition: str) -> None:
-    shapes = db.rows(
-        f"""SELECT json_keys(inputs), json_keys(reference_outputs), json_keys(metadata), [split], count(*)
-        FROM store.revisions WHERE {condition} GROUP BY ALL ORDER BY min(position)"""
+def _insert(db: Db, dataset: DatasetRecord, number: int, rows: Sequence[Row]) -> None:
+    if len(rows) > _LARGE:  # or DuckDB would hold a second copy of them all until the commit
+        db.configure("memory_limit = '400MB'", "write_buffer_row_group_count = 1")
+    # One stream, since a transaction keeps every table that was registered in it.
+    tables = (table_of([row.whole() for row in rows[start : start + _BATCH]]) for start in range(0, len(rows), _BATCH))
+    stream = pa.RecordBatchReader.from_batches(_SCHEMA, (batch for table in tables for batch in table.to_batches()))
+    db.insert("revisions", stream if len(rows) > _BATCH else next(tables), dataset=dataset.key, added=number)
+
+
+def shapes_of(db: Db, rows: str) -> list[Shape]:
+    found = db.rows(
+        f"""SELECT min(position), count(*), json_keys(inputs), json_keys(reference_outputs), json_keys(metadata),
+        [split] FROM {rows} GROUP BY ALL"""
     )
-    for *names, count in shapes:
-        for part, fields in zip((*PARTS, "split"), names, strict=True):
+    return [Shape(position, count, names) for position, count, *names in found]
+
+
+def _count_fields(columns: catalog.Columns, sign: int, shapes: list[Shape]) -> None:
+    for shape in sorted(shapes, key=lambda shape: shape.first_position):
+        for part, fields in zip((*PARTS, "split"), shape.names, strict=True):
             for field in fields or ():
-                columns[part][field] = columns[part].get(field, 0) + sign * count
+                columns[part][field] = columns[part].get(field, 0) + sign * shape.rows
