@@ -14,6 +14,7 @@ from evalnb.datasets.appending import plan_append
 from evalnb.datasets.curating import CuratedRows, Curator, Labels
 from evalnb.datasets.diffing import diff_frame
 from evalnb.datasets.ids import Ids, id_list
+from evalnb.datasets.large import Planner, importing, planned_ahead
 from evalnb.datasets.plan import Plan
 from evalnb.datasets.refreshing import plan_curated
 from evalnb.datasets.replacing import plan_replace, plan_restore
@@ -141,11 +142,12 @@ class Dataset:
             images=images,
             remembered=self.mapping,
         )
-        reading = self._read_source(source, options)
-        note = import_note("Import", reading) if note is None else note
-        return self._change(
-            lambda db: plan_append(db, self._record, reading, match_on, on_conflict), note, dry_run, reading.images
-        )
+        reading = self._read_source(source, options, spools=True)
+
+        def plan(db: Db, dataset: DatasetRecord) -> Plan:
+            return plan_append(db, dataset, reading, match_on, on_conflict)
+
+        return self._import(reading, plan, import_note("Import", reading) if note is None else note, dry_run)
 
     def replace(
         self,
@@ -182,16 +184,12 @@ class Dataset:
             images=images,
             remembered=self.mapping,
         )
-        reading = self._read_source(source, options)
+        reading = self._read_source(source, options, spools=True)
 
-        def plan(db: Db) -> Plan:
-            return plan_replace(
-                db, self._record, catalog.latest_number(db, self._record), reading, match_on, on_conflict
-            )
+        def plan(db: Db, dataset: DatasetRecord) -> Plan:
+            return plan_replace(db, dataset, catalog.latest_number(db, dataset), reading, match_on, on_conflict)
 
-        return self._change(
-            plan, import_note("Replace with", reading) if note is None else note, dry_run, reading.images
-        )
+        return self._import(reading, plan, import_note("Replace with", reading) if note is None else note, dry_run)
 
     def update(self, edits: Mapping[str, Mapping[str, Any]], *, note: str | None = None) -> Change:
         """Set columns of examples by id: `{id: {"expected_output": "x"}}`. None removes a field."""
@@ -335,16 +333,21 @@ class Dataset:
     def _load_version(self, db: Db, as_of: AsOf = "latest") -> Selection:
         return load_whole_version(self._store, db, self._record, as_of)
 
-    def _read_source(self, source: Source, options: ReadOptions) -> Reading:
+    def _read_source(self, source: Source, options: ReadOptions, *, spools: bool = False) -> Reading:
         spelling = whole_version(self._store, self._record).columns
-        return read_source(source, options, spelling)
+        return read_source(source, options, spelling, spools=spools)
+
+    def _import(self, reading: Reading, plan: Planner, note: str, dry_run: bool) -> Change:
+        names.check_text("note", note)
+        with planned_ahead(self._store, self._record, reading, plan, dry_run=dry_run) as ahead:
+            return self._change(lambda db: ahead(db, self._record, plan), note, dry_run, reading.images, importing(reading))
 
     def _change(
-        self, plan: Callable[[Db], Plan], note: str, dry_run: bool = False, images: IncomingImages | None = None
+        self, plan: Callable[[Db], Plan], note: str, dry_run: bool = False, images: IncomingImages | None = None, doing: str = ""
     ) -> Change:
         """Plan and write under one lock, so that no other writer comes between."""
         names.check_text("note", note)
-        with self._store.read() if dry_run else self._store.write() as db:
+        with self._store.read() if dry_run else self._store.write(doing) as db:
             planned = plan(db)
             if images and not dry_run:
                 images.save(self._store.folder, planned.added)

@@ -22,20 +22,20 @@ def importing(reading: Reading | None) -> str:
 @contextmanager
 def planned_ahead(
     store: Store, dataset: DatasetRecord, reading: Reading | None, planner: Planner, *, dry_run: bool
-) -> Iterator[Planner]:
-    """Gives what to call under the lock in place of `planner`. That plans again if another version came between."""
+) -> Iterator[Callable[[Db, DatasetRecord, Planner], Plan]]:
+    """Gives a function to call under the lock for the plan, which is made again if another change came between."""
     if reading is None or (spool := reading.spool) is None:
-        yield planner
+        yield lambda db, dataset, planner: planner(db, dataset)
         return
     unlocked = staging.TurnPerQuery(store)
     number = catalog.latest_number(unlocked, dataset)
     plan = planner(unlocked, dataset)
 
-    def checked(db: Db, dataset: DatasetRecord) -> Plan:
-        if catalog.latest_number(db, dataset) == number:
+    def checked(db: Db, found: DatasetRecord, now: Planner) -> Plan:
+        if now is planner and dataset.key in (0, found.key) and catalog.latest_number(db, found) == number:
             return plan
         reading.rows = spool.rows()
-        return planner(db, dataset)
+        return now(db, found)
 
     with ExitStack() as kept:
         if plan.added and not dry_run:

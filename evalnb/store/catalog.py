@@ -22,6 +22,11 @@ class DatasetRecord(NamedTuple):
     created_at: datetime
 
 
+def planned(name: str) -> DatasetRecord:
+    """Stands for a dataset that is yet to be made, and reads as one without versions."""
+    return DatasetRecord(0, name, "", now())
+
+
 def all_datasets(db: Db) -> list[DatasetRecord]:
     rows = db.rows("SELECT key, name, description, created_at FROM store.datasets ORDER BY lower(name)")
     return [DatasetRecord(key, name, description, utc(created_at)) for key, name, description, created_at in rows]
@@ -38,14 +43,14 @@ def get(db: Db, name: str) -> DatasetRecord:
 
 
 def require(db: Db, dataset: DatasetRecord) -> None:
-    if not db.value("SELECT count(*) FROM store.datasets WHERE key = ?", dataset.key):
+    if dataset.key and not db.value("SELECT count(*) FROM store.datasets WHERE key = ?", dataset.key):
         raise NotFoundError(
             f"The dataset {dataset.name!r} has been deleted.",
             Remedy("list_datasets", "See ws.datasets() for what is left."),
         )
 
 
-def create(db: Db, name: str, description: str, created_at: datetime | None = None) -> DatasetRecord:
+def check_free(db: Db, name: str) -> None:
     # Names that differ only in case would share a dump folder on macOS and Windows.
     if taken := db.value("SELECT name FROM store.datasets WHERE lower(name) = lower(?)", name):
         or_exist_ok = " or exist_ok=True" if taken == name else ""
@@ -53,6 +58,10 @@ def create(db: Db, name: str, description: str, created_at: datetime | None = No
             f"A dataset named {taken!r} exists.",
             Remedy("open_dataset", f"Choose another name, or open it with ws.dataset({taken!r}){or_exist_ok}."),
         )
+
+
+def create(db: Db, name: str, description: str, created_at: datetime | None = None) -> DatasetRecord:
+    check_free(db, name)
     dataset = DatasetRecord(db.next_key("dataset"), name, description, created_at or now())
     db.add("datasets", **dataset._asdict())
     return dataset
