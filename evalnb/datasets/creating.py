@@ -61,7 +61,10 @@ def create(
             if not (exist_ok and (found := catalog.find(db, name))):
                 catalog.check_free(db, name)
     expected, planner = (found, left_unchanged) if found else (catalog.planned(name), first_version)
-    with planned_ahead(store, expected, reading, planner, dry_run=dry_run) as ahead, store.write(importing(reading)) as db:
+    with (
+        planned_ahead(store, expected, reading, planner, dry_run=dry_run) as ahead,
+        store.write(importing(reading)) as db,
+    ):
         if exist_ok and (dataset := catalog.find(db, name)):
             plan = ahead(db, dataset, left_unchanged)
         else:

@@ -340,10 +340,17 @@ class Dataset:
     def _import(self, reading: Reading, plan: Planner, note: str, dry_run: bool) -> Change:
         names.check_text("note", note)
         with planned_ahead(self._store, self._record, reading, plan, dry_run=dry_run) as ahead:
-            return self._change(lambda db: ahead(db, self._record, plan), note, dry_run, reading.images, importing(reading))
+            return self._change(
+                lambda db: ahead(db, self._record, plan), note, dry_run, reading.images, importing(reading)
+            )
 
     def _change(
-        self, plan: Callable[[Db], Plan], note: str, dry_run: bool = False, images: IncomingImages | None = None, doing: str = ""
+        self,
+        plan: Callable[[Db], Plan],
+        note: str,
+        dry_run: bool = False,
+        images: IncomingImages | None = None,
+        doing: str = "",
     ) -> Change:
         """Plan and write under one lock, so that no other writer comes between."""
         names.check_text("note", note)

@@ -15,8 +15,8 @@ from evalnb.formats.cells import Percentage, check_cells, check_id, is_empty, sp
 from evalnb.formats.conventions import Conventions
 from evalnb.formats.imaging import IncomingImages, is_file_struct
 from evalnb.formats.layout import Layout, Layouts, Spelling, respell
-from evalnb.formats.spooling import Spool, gather
 from evalnb.formats.sources import ReadOptions, Source, open_source
+from evalnb.formats.spooling import Spool, gather
 from evalnb.formats.table import Table
 from evalnb.records import Row, limits, names, values
 from evalnb.records.columns import EXPECTED, INPUTS, METADATA, PARTS, REFERENCE, Target
@@ -48,7 +48,9 @@ def start_reading(source: Source, options: ReadOptions) -> Reading:
     return Reading(table, from_file=True, suffix=text.suffix_of(path), images=IncomingImages(path.parent))
 
 
-def read_source(source: Source, options: ReadOptions, spelling: Spelling | None = None, *, spools: bool = False) -> Reading:
+def read_source(
+    source: Source, options: ReadOptions, spelling: Spelling | None = None, *, spools: bool = False
+) -> Reading:
     """Read, map, check and hash every row, before any lock is taken. With `spools`, a large source is kept on disk."""
     reading = start_reading(source, options)
     rows = Mapper(reading, options, spelling or {}).rows()

@@ -79,4 +79,4 @@ def _has_room(ahead: deque[tuple[list[Job], int]]) -> bool:
 
 
 def _size(job: Job) -> int:
-    return job.row.size + len(job.result and job.result.output or "")
+    return job.row.size + len((job.result and job.result.output) or "")

@@ -18,7 +18,7 @@ import pyarrow as pa
 from evalnb.errors import ConflictError, NotFoundError, Remedy, not_found
 from evalnb.records.values import decode, encode, now
 from evalnb.specs import ExperimentRef, RunSpec, released
-from evalnb.specs.stops import Interrupted, Stop
+from evalnb.specs.stops import Stop
 from evalnb.store import catalog, preferences, results
 from evalnb.store.catalog import DatasetRecord
 from evalnb.store.database import CANNOT_WRITE, Db, Store, utc
@@ -275,7 +275,8 @@ def _settle_for_reading(store: Store, running: Unsettled) -> None:
     """Where the file cannot take the journals, as on a full disk, a copy in memory does, and they stay as they are."""
     if not store.read_only and not store.is_shadowed():
         with suppress(*CANNOT_WRITE):
-            return settle(store, running)
+            settle(store, running)
+            return
     with store.shadow_transaction() as db:
         _fold_all(db, store, unsettled(db))
 

@@ -191,13 +191,17 @@ def commit(
                 WHERE dataset = ? AND ended IS NULL AND position BETWEEN ? AND ? AND position IN (FROM ending)""",
                 *(number, dataset.key, min(ended), max(ended)),
             )
-        _count_fields(columns, -1, shapes_of(db, f"store.revisions WHERE dataset = {dataset.key:d} AND ended = {number:d}"))
+        _count_fields(
+            columns, -1, shapes_of(db, f"store.revisions WHERE dataset = {dataset.key:d} AND ended = {number:d}")
+        )
     if staged:
         db.run("UPDATE store.revisions SET dataset = ?, added = ? WHERE dataset = ?", dataset.key, number, staged.key)
         _count_fields(columns, 1, staged.shapes)
     elif added:
         _insert(db, dataset, number, added)
-        _count_fields(columns, 1, shapes_of(db, f"store.revisions WHERE dataset = {dataset.key:d} AND added = {number:d}"))
+        _count_fields(
+            columns, 1, shapes_of(db, f"store.revisions WHERE dataset = {dataset.key:d} AND added = {number:d}")
+        )
     version = Version(
         number, created_at or now(), (previous.example_count if previous else 0) + len(added) - len(ended), note
     )

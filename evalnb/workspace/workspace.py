@@ -39,11 +39,18 @@ class Workspace(
     """A folder of datasets and experiments, created if need be. Any number of kernels and programs may share it.
 
     `path` defaults to `$EVALNB_WORKSPACE`, else `./evalnb-data`. An operation waits up to `timeout` seconds for its
-    turn. With `cache`, runs do not send a model request again that was answered before. With `read_only`, nothing in the
-    folder is written, so a backup or a folder without write permission opens too.
+    turn. With `cache`, runs do not send a model request again that was answered before. With `read_only`,
+    nothing in the folder is written, so a backup or a folder without write permission opens too.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None = None, *, timeout: float = 60, cache: bool = False, read_only: bool = False) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        timeout: float = 60,
+        cache: bool = False,
+        read_only: bool = False,
+    ) -> None:
         check_number("timeout", timeout)
         check_cache(cache)
         self.path = _folder(path)
