@@ -5,7 +5,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-PARTS = ("peers", "scale", "runner", "comparing", "reading", "importing", "curation", "panel", "playground")
+PARTS = (
+    "peers",
+    "scale",
+    "filling",
+    "dumping",
+    "crowded",
+    "runner",
+    "comparing",
+    "reading",
+    "importing",
+    "curation",
+    "panel",
+    "playground",
+)
 
 if __name__ == "__main__":
     peers_python, *only = sys.argv[1:]
