@@ -129,12 +129,14 @@ class Experiment(Analysis):
         """End the run, in whichever process it is, and keep what has finished. Waits a few seconds for it to end."""
         if running := live(self._store, self._key):
             running.run.cancel()
+            if not running.runs_here():
+                running.wait(5)
+            return
         with experiments.current(self._store) as db:
             if experiments.get(db, self._key).status == RUNNING:
                 self._store.check_writable()
                 Journal(self._store.folder, self._key).request_cancel()
-        if not (running and running.runs_here()):
-            Experiment(self._store, self._known).wait(5)
+        Experiment(self._store, self._known).wait(5)
 
     def resume(
         self, candidate: GivenCandidate = None, *, evaluators: GivenEvaluators = (), force: bool = False, **options: Any

@@ -36,8 +36,7 @@ def attach(file: Path, *, write: bool, merges: bool = False) -> duckdb.DuckDBPyC
     try:
         engine = _idle.pop()
     except IndexError:
-        spill = Path(tempfile.gettempdir(), f"evalnb-{secrets.token_hex(8)}")  # made only if memory runs out
-        engine = duckdb.connect(config=CONFIG | {"temp_directory": str(spill)})
+        engine = duckdb.connect(config=CONFIG | {"temp_directory": _spill_folder()})
     try:
         if write:
             engine.execute(f"SET max_vacuum_tasks = {100 if merges else 0}")
@@ -47,6 +46,14 @@ def attach(file: Path, *, write: bool, merges: bool = False) -> duckdb.DuckDBPyC
         engine.close()
         raise
     return engine
+
+
+def _spill_folder() -> str:
+    """Made only if memory runs out."""
+    try:
+        return str(Path(tempfile.gettempdir(), f"evalnb-{secrets.token_hex(8)}"))
+    except FileNotFoundError:  # Python finds no folder that it can write to, as on a full disk
+        return ""
 
 
 def release(engine: duckdb.DuckDBPyConnection, *, reusable: bool) -> None:

@@ -45,7 +45,8 @@ def history(ws, seed):
         how = {"on_conflict": rng.choice(["skip", "update", "replace"]), "dry_run": rng.random() < 0.2}
         change = rng.choice([ds.append, ds.replace])(source(), **how)
         said.append((change.imported, change.skipped, change.updated, change.deleted, change.conflicts.to_json()))
-    said.append(ds.replace(ds.read().export(ws.path / "back.csv")).updated)
+    ds.read().export(ws.path / "back.csv")
+    said.append(ds.replace(ws.path / "back.csv").updated)
     snapshots = [ds.read(version) for version in ds.versions()["version_id"]]
     return said, [(list(one), list(one.to_frame().columns)) for one in snapshots]
 

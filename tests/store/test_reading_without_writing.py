@@ -88,7 +88,7 @@ def test_sql_stays_read_only_on_a_copy_in_memory(crashed, write, query):
         lambda ws: ws.run(ws.dataset("numbers"), lambda n: n, cache=True),
         lambda ws: ws.experiment("killed").resume(lambda n: 2 * n, evaluators=[ev.exact_match()], force=True),
         lambda ws: ws.ingest_traces({"input": "q"}),
-        lambda ws: ws.delete_dataset("numbers", force=True),
+        lambda ws: ws.delete_dataset("numbers"),
         lambda ws: ws.clear_cache(),
         lambda ws: ws.compact(),
     ],
