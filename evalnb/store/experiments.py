@@ -19,7 +19,7 @@ from evalnb.errors import ConflictError, NotFoundError, Remedy, not_found
 from evalnb.records.values import decode, encode, now
 from evalnb.specs import ExperimentRef, RunSpec, released
 from evalnb.specs.stops import Stop
-from evalnb.store import catalog, preferences, results
+from evalnb.store import catalog, preferences, results, sharing
 from evalnb.store.catalog import DatasetRecord
 from evalnb.store.database import CANNOT_WRITE, Db, Store, utc
 from evalnb.store.journal import Journal
@@ -177,6 +177,7 @@ def set_spec(db: Db, key: int, spec: RunSpec) -> None:
 
 def reopen(db: Db, key: int) -> None:
     """Mark an experiment as running again, with a new journal."""
+    sharing.add_resumes(db, key, [now()])
     update(db, key, status=RUNNING, stop_reason=None, stop=None, summary=None, folded_bytes=0)
 
 

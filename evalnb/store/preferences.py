@@ -116,10 +116,11 @@ def between(db: Db, name: str, stand_ins: Mapping[int, int]) -> pa.Table:
         )
 
 
-def everything(db: Db) -> list[Verdict]:
+def everything(db: Db, first_run: int | None = None) -> list[Verdict]:
     """Votes too, in an order that does not depend on how they were stored."""
     names = Verdict.__struct_fields__
-    rows = db.rows(f"SELECT {', '.join(names)} FROM store.verdicts ORDER BY ALL")
+    where = "" if first_run is None else f"WHERE first_run = {first_run:d}"
+    rows = db.rows(f"SELECT {', '.join(names)} FROM store.verdicts {where} ORDER BY ALL")
     found = [Verdict(**dict(zip(names, row, strict=True))) for row in rows]
     for verdict in found:
         verdict.created_at = utc(verdict.created_at)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -32,6 +32,13 @@ def insert(db: Db, experiment: int, entries: Sequence[Entry]) -> None:
             db.insert(name, as_table(kind, rows), experiment=experiment)
 
 
+def put(db: Db, experiment: int, tables: Mapping[type[Entry], pa.Table]) -> None:
+    """These results and scores, as `as_table` makes them, in place of all that the experiment has."""
+    for kind, (name, _) in _TABLES.items():
+        db.run(f"DELETE FROM store.{name} WHERE experiment = ?", experiment)
+        db.insert(name, tables[kind], experiment=experiment)
+
+
 def table(
     db: Db, kind: type[Entry], experiment: int, columns: str = "", positions: Positions | None = None
 ) -> pa.Table:
@@ -45,9 +52,11 @@ def table(
 
 
 def _entries(db: Db, kind: type[Entry], experiment: int, positions: Positions | None) -> list[Any]:
-    found = table(db, kind, experiment, positions=positions).sort_by(
-        [("position", "ascending"), ("repetition", "ascending")]
-    )
+    return entries_in(kind, table(db, kind, experiment, positions=positions))
+
+
+def entries_in(kind: type[Entry], rows: pa.Table) -> list[Any]:
+    found = rows.sort_by([("position", "ascending"), ("repetition", "ascending")])
     return list(map(kind, *(column.to_pylist() for column in found.columns)))
 
 
