@@ -13,4 +13,6 @@ class Annotators(People):
 
 
 def spelling_in(db: Db, task: int, name: str) -> str:
+    if labels.has_annotator(db, task, checked := names.check_label("annotator", name)):
+        return checked
     return Annotators(labels.annotators(db, task)).spelling(name)

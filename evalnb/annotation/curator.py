@@ -39,9 +39,8 @@ class StoreCurator:
         )
 
     def from_task(self, name: str, *, ids: list[str] | None, labels: Labels | None) -> CuratedRows:
-        with self.store.write() as db:
+        with following.current(self.store, lambda one: one.name == name) as db:
             task = _importable(db, name)
-            following.follow(db, task)
             rows = _instance_rows(db, task, ids)
             own_references = {row["id"]: row.get("reference_outputs", {}) for row in rows}
             labelling = _labelled(db, rows, [task], labels)

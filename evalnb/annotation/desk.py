@@ -9,7 +9,7 @@ from typing import Any
 from evalnb.annotation import vote_checking
 from evalnb.annotation.annotators import spelling_in
 from evalnb.annotation.judging import JudgeCheck
-from evalnb.annotation.lookups import find_position
+from evalnb.annotation.lookups import stored_position
 from evalnb.annotation.settling import Disagreement, Votes
 from evalnb.annotation.task import Task
 from evalnb.records import Example
@@ -67,12 +67,10 @@ class Desk:
     def before(self, annotator: str, instance_id: str | None) -> str | None:
         """What the annotator labelled or skipped before this instance; for one they have not, their latest."""
         with self._store.read() as db:
-            positions = tasks.positions(db, self._record.key)
+            position = tasks.position_of(db, self._record.key, instance_id or "")
             answered = labels.answered_by(db, self._record.key, annotator)
-        position = positions.get(instance_id or "")
-        earlier = answered[answered.index(position) + 1 :] if position in answered else answered
-        return next(one for one, at in positions.items() if at == earlier[0]) if earlier else None
+            earlier = answered[answered.index(position) + 1 :] if position in answered else answered
+            return tasks.id_at(db, self._record.key, earlier[0]) if earlier else None
 
     def _position(self, db: Db, instance_id: str) -> int:
-        task = tasks.get(db, self._record.key)
-        return find_position(task, tasks.positions(db, task.key), instance_id)
+        return stored_position(db, tasks.get(db, self._record.key), instance_id)

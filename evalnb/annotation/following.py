@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from evalnb.annotation.lookups import require_ids
@@ -12,7 +14,8 @@ from evalnb.formats.sources import ReadOptions
 from evalnb.markup import count
 from evalnb.records import Row
 from evalnb.records.traces import SOURCES, example_row
-from evalnb.store import Db, tasks, traces
+from evalnb.store import Db, Store, tasks, traces
+from evalnb.store.database import CANNOT_WRITE
 from evalnb.store.tasks import TaskRecord
 
 
@@ -29,6 +32,33 @@ def trace_rows(db: Db, *, source: str | None = None, ids: list[str] | None = Non
     left_out = len(found) - len(rows)
     warnings = [f"Left out {count(left_out, 'trace')} that recorded no input."] if left_out else []
     return TraceRows(rows=rows, warnings=warnings)
+
+
+@contextmanager
+def current(store: Store, is_wanted: Callable[[TaskRecord], bool]) -> Iterator[Db]:
+    """A connection for reading, in which the wanted tasks have taken in their traces. It writes only if one has not."""
+
+    def behind(db: Db) -> list[TaskRecord]:
+        following = [task for task in tasks.listed(db) if task.followed is not None and is_wanted(task)]
+        return [task for task in following if task.followed != db.counter("trace")]
+
+    def catch_up(transaction: AbstractContextManager[Db]) -> None:
+        with transaction as db:
+            for task in behind(db):
+                follow(db, task)
+
+    with store.locked():
+        with store.connected() as db:
+            if not behind(db):
+                yield db
+                return
+        # Where the file cannot take the new instances, a copy in memory does.
+        try:
+            catch_up(store.shadow_transaction() if store.read_only or store.is_shadowed() else store.transaction())
+        except CANNOT_WRITE:
+            catch_up(store.shadow_transaction())
+        with store.connected() as db:
+            yield db
 
 
 def follow(db: Db, task: TaskRecord) -> None:

@@ -51,7 +51,7 @@ class _RowReader:
         schema_name, label_json = self._answer(str(schema), label)
         return LabelRow(
             annotator=self._annotator(annotator),
-            position=find_position(self._task, self._positions, instance),
+            position=find_position(self._task, self._positions.get, instance),
             schema=schema_name,
             label=label_json,
         )

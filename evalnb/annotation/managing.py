@@ -112,9 +112,8 @@ def open_task(store: Store, name: str) -> Task:
 
 def overview(store: Store, *, with_votes: bool = True) -> pd.DataFrame:
     rows = []
-    with store.write() as db:
+    with following.current(store, lambda _: True) as db:
         for task in (one for one in tasks.listed(db) if with_votes or not one.is_vote):
-            following.follow(db, task)
             saturated = tasks.instance_progress(db, task)["saturated"].to_pylist()
             rows.append(
                 _OverviewRow(

@@ -12,7 +12,7 @@ from evalnb import markup
 from evalnb.annotation import agreement, following, instances, judging, label_import, scoring, vote_checking, voting
 from evalnb.annotation.annotators import Annotators, spelling_in
 from evalnb.annotation.consensus import Consensus
-from evalnb.annotation.lookups import find_position, find_schema
+from evalnb.annotation.lookups import find_schema, stored_position
 from evalnb.annotation.settling import Disagreement, Votes
 from evalnb.comparison import Comparison
 from evalnb.display import frames
@@ -24,7 +24,7 @@ from evalnb.formats.fields import Fields
 from evalnb.formats.sources import ReadOptions, Source
 from evalnb.records import Example, Row, names, values
 from evalnb.records.schemas import Schema
-from evalnb.store import Db, Store, tasks
+from evalnb.store import Db, Store, assigning, tasks
 from evalnb.store import labels as stored_labels
 from evalnb.store.labels import LabelRow
 from evalnb.store.tasks import TaskRecord
@@ -90,13 +90,13 @@ class Task:
         """
         with self._taking_labels() as (db, task):
             annotator = spelling_in(db, task.key, annotator)
-            position = None if task.paused else tasks.assign(db, task, annotator, resume)
+            position = None if task.paused else assigning.assign(db, task, annotator, resume)
             return None if position is None else tasks.instances(db, task.key, position)[0].example()
 
     def skip(self, instance_id: str | Example, annotator: str) -> None:
         """Give an assignment back, for others to take."""
         with self._up_to_date() as (db, task):
-            position = find_position(task, tasks.positions(db, task.key), instance_id)
+            position = stored_position(db, task, instance_id)
             tasks.set_assignment(db, task.key, position, spelling_in(db, task.key, annotator), None)
 
     def submit(self, instance_id: str | Example, annotator: str, labels: Mapping[str, Any]) -> None:
@@ -153,7 +153,8 @@ class Task:
         """Frame: `instance_id, source, ingested, num_annotators, saturated`; by `annotator`, `annotator, labelled,
         assigned`."""
         check_choice("by", by, ("instance", "annotator"))
-        with self._up_to_date() as (db, task):
+        with following.current(self._store, lambda one: one.key == self._key) as db:
+            task = tasks.get(db, self._key)
             return (tasks.instance_progress if by == "instance" else tasks.annotator_progress)(db, task).to_pandas()
 
     def labels(self) -> pd.DataFrame:
@@ -269,5 +270,5 @@ def _label_rows(
     db: Db, task: TaskRecord, instance: str | Example, annotator: str, labels: dict[str, str]
 ) -> list[LabelRow]:
     annotator = spelling_in(db, task.key, annotator)
-    position = find_position(task, tasks.positions(db, task.key), instance)
+    position = stored_position(db, task, instance)
     return [LabelRow(position=position, annotator=annotator, schema=name, label=text) for name, text in labels.items()]

@@ -39,12 +39,12 @@ def _replace(db: Db, table: Table, task: int, rows: Collection[LabelRow], same: 
 
 def select(db: Db, task: int, table: Table = "labels", position: int | None = None) -> pa.Table:
     """`instance_id, annotator, schema, label`, the last as JSON text."""
+    scope = "" if position is None else f"AND position = {position:d}"
     return db.arrow(
         f"""SELECT i.id AS instance_id, l.annotator, l.schema, l.label::VARCHAR AS label
         FROM store.{table} l JOIN store.instances i USING (task, position)
-        WHERE task = ? AND position = coalesce(?, position) ORDER BY position, annotator, schema""",
+        WHERE task = ? {scope} ORDER BY position, annotator, schema""",
         task,
-        position,
     )
 
 
@@ -54,6 +54,14 @@ def annotators(db: Db, task: int) -> list[str]:
         """SELECT annotator FROM store.labels WHERE task = $1
         UNION SELECT annotator FROM store.assignments WHERE task = $1 ORDER BY annotator""",
         task,
+    )
+
+
+def has_annotator(db: Db, task: int, name: str) -> bool:
+    """Whether `annotators` has this very spelling."""
+    return any(
+        db.value(f"SELECT true FROM store.{table} WHERE task = ? AND annotator = ? LIMIT 1", task, name)
+        for table in ("assignments", "labels")
     )
 
 

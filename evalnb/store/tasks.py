@@ -80,19 +80,32 @@ def pause_all(db: Db, paused: bool) -> None:
 def delete(db: Db, key: int) -> None:
     for table in ("instances", "assignments", "labels", "settlements"):
         db.run(f"DELETE FROM store.{table} WHERE task = ?", key)
+    db.run("DELETE FROM store.counters WHERE starts_with(name, ?)", bookmark_name(key, ""))
     db.run("DELETE FROM store.tasks WHERE key = ?", key)
+
+
+def bookmark_name(key: int, annotator: str) -> str:
+    """Of the counter that holds a position before which the task has nothing left for the annotator."""
+    return f"bookmark {key} {annotator}"
 
 
 def positions(db: Db, key: int) -> dict[str, int]:
     return dict(db.rows("SELECT id, position FROM store.instances WHERE task = ? ORDER BY position", key))
 
 
+def position_of(db: Db, key: int, instance_id: str) -> int | None:
+    return db.value("SELECT position FROM store.instances WHERE task = ? AND id = ?", key, instance_id)
+
+
+def id_at(db: Db, key: int, position: int) -> str:
+    return db.value("SELECT id FROM store.instances WHERE task = ? AND position = ?", key, position)
+
+
 def instances(db: Db, key: int, position: int | None = None) -> list[Row]:
-    sql = (
-        f"SELECT {revisions.ROW} FROM store.instances WHERE task = ? AND position = coalesce(?, position) ORDER "
-        "BY position"
-    )
-    return revisions.rows_of(db.arrow(sql, key, position))
+    sql = f"SELECT {revisions.ROW} FROM store.instances WHERE task = ?"
+    if position is None:
+        return revisions.rows_of(db.arrow(f"{sql} ORDER BY position", key))
+    return revisions.rows_of(db.arrow(f"{sql} AND position = ?", key, position))
 
 
 def put_instances(db: Db, key: int, rows: Sequence[Row], *, ingested: bool) -> None:
@@ -116,30 +129,6 @@ def touched(db: Db, key: int) -> set[int]:
             key,
         )
     )
-
-
-def assign(db: Db, task: TaskRecord, annotator: str, resume: bool) -> int | None:
-    """The first instance with room under its quota that the annotator has not had; with `resume`, one left open comes
-    first."""
-    position = db.value(
-        """WITH done AS (SELECT DISTINCT position, annotator FROM store.labels WHERE task = $1),
-            given AS (FROM store.assignments WHERE task = $1),
-            busy AS (FROM done UNION SELECT position, annotator FROM given WHERE expires_at > $3)
-        SELECT position FROM store.instances WHERE task = $1
-            AND position NOT IN (SELECT position FROM done WHERE annotator = $2)
-            AND position NOT IN (SELECT position FROM given WHERE annotator = $2 AND (skipped OR NOT $5))
-            AND position NOT IN (SELECT position FROM busy WHERE annotator != $2 GROUP BY position HAVING count(*) >=
-                $4)
-        ORDER BY position NOT IN (SELECT position FROM given WHERE annotator = $2), position LIMIT 1""",
-        task.key,
-        annotator,
-        now(),
-        task.quota,
-        resume,
-    )
-    if position is not None:
-        set_assignment(db, task.key, position, annotator, timedelta(seconds=task.expire_after))
-    return position
 
 
 def set_assignment(db: Db, key: int, position: int, annotator: str, lasts: timedelta | None) -> None:
