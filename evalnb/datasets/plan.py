@@ -86,7 +86,7 @@ def give_ids(db: Db, dataset: DatasetRecord, number: int, rows: list[Row], reser
     """Name rows after their inputs, so that a file gets the same ids in every workspace."""
     unnamed = [row for row in rows if row.id is None]
     wanted = [row.key[:6].hex() if row.key else "" for row in unnamed]
-    taken = reserved | {str(row.id) for row in revisions.matching(db, dataset, number, wanted)} | {""}
+    taken = {"", *reserved, *(str(row.id) for row in revisions.matching(db, dataset, number, wanted))}
     for row, name in zip(unnamed, wanted, strict=True):
         row.id = secrets.token_hex(8) if name in taken else name
         taken.add(name)

@@ -19,7 +19,7 @@ from evalnb.store import locking, revisions
 from evalnb.store.database import Db, Store
 from evalnb.store.revisions import Staged
 
-ROWS_PER_TURN = 122_880  # one of DuckDB's row groups
+ROWS_PER_TURN = 94_208  # over three quarters of a row group, or DuckDB would later rewrite them all to merge them
 BYTES_PER_TURN = 128 * 1024 * 1024
 _ROWS_PER_BATCH = 2_048
 
@@ -63,10 +63,12 @@ def staged(store: Store, rows: Sequence[Row], doing: str) -> Iterator[Staged]:
     try:
         for table in _turns(rows):
             with store.write(doing) as db:
+                db.configure("threads = 1")  # each would buffer its own rows
                 db.insert("revisions", table, dataset=ahead.key, added=0)
                 with db.using("turn", table):
                     ahead.shapes.extend(revisions.shapes_of(db, "turn"))
             del table  # before the next is made
+            pa.default_memory_pool().release_unused()
         yield ahead
     finally:
         lock.release()
