@@ -41,7 +41,7 @@ bench: $(VENV)/.dev .venv-peers/.ready
 	$(BIN)/python tests/benchmarks/main.py .venv-peers/bin/python $(ONLY)
 
 endurance: $(VENV)/.dev
-	$(BIN)/python tests/endurance/kill_at_random.py
+	$(BIN)/python tests/endurance/kill_at_random.py $(KILLS)
 
 # The oldest DuckDB that is supported, for the test that workspaces pass between the two.
 $(VENV)/duckdb-1.5: | $(BIN)/python

@@ -308,6 +308,19 @@ class Storing(Machine):
     def reopen(self):
         self.ws = evalnb.Workspace(self.ws.path)
 
+    @rule()
+    def compact(self):
+        self.ws.compact()
+
+    @rule()
+    def look_read_only(self):
+        seen = evalnb.Workspace(self.ws.path, read_only=True).experiments()
+        assert seen.equals(self.ws.experiments())
+
+    @rule()
+    def go_on_from_a_backup(self):
+        self.ws, self.cache = evalnb.Workspace(self.ws.backup(self.folder / self.fresh("backup"))), KnownCache()
+
 
 class Reading(Machine):
     @rule(number=picks)
