@@ -20,10 +20,12 @@ from urllib.request import getproxies
 
 from evalnb.models import http
 from evalnb.models.clients import Clients
+from evalnb.records import secrets
 
 _IDLE_SECONDS = 4  # under the five after which many servers hang up
 _LONGEST_HEADER = 65_536
 _REDIRECTS = (301, 302, 303, 307, 308)
+_MOST_REDIRECTS = 20
 # By process too, since a fork inherits the sessions but not the threads of their loops.
 _sessions: dict[tuple[int, asyncio.AbstractEventLoop], tuple[Any, AsyncIterator[None]]] = {}
 
@@ -34,6 +36,10 @@ class Response:
     headers: Any
     content: bytes
     seconds: float  # from when there was a connection
+
+    @property
+    def is_redirect(self) -> bool:
+        return self.status in _REDIRECTS and "location" in self.headers
 
 
 class Address:
@@ -59,20 +65,28 @@ class _Clock:
 
 async def post(clients: Clients, address: Address, headers: dict[str, str], content: bytes) -> Response:
     """The clients' errors are restated, since they hold the request and may quote the key."""
+    headers = headers | address.headers
     with clients.lend(_client) as (client, is_new):
-        if isinstance(client, SSLContext):
-            return await _post_directly(client, address, headers, content)
-        request = client.build_request("POST", address.url, headers=headers, content=content)
-        return await _send(client, request, address, is_new=is_new)
+        if not isinstance(client, SSLContext):
+            request = client.build_request("POST", address.url, headers=headers, content=content)
+            return await _follow(
+                client, await _send(client, request, address, is_new=is_new), address, headers, content
+            )
+        if not (response := await _post_directly(client, address, headers, content)).is_redirect:
+            return response
+        async with _httpx_client(client) as follower:
+            return await _follow(follower, response, address, headers, content)
 
 
 def _client(certificates: SSLContext) -> Any:
     """With no proxy, the loop's one session serves every call, and only the certificates need keeping."""
+    return _httpx_client(certificates) if getproxies().keys() & {"http", "https", "all"} else certificates
+
+
+def _httpx_client(certificates: SSLContext) -> Any:
     import httpx2
 
-    if not getproxies().keys() & {"http", "https", "all"}:
-        return certificates
-    return httpx2.AsyncClient(verify=certificates, timeout=None, follow_redirects=True)
+    return httpx2.AsyncClient(verify=certificates, timeout=None)
 
 
 async def _send(client: Any, request: Any, address: Address, *, is_new: bool) -> Response:
@@ -95,39 +109,45 @@ async def _post_directly(
     import aiohttp
 
     session, clock = await _session(), _Clock()
-    headers = headers | address.headers
     options = {"headers": headers, "ssl": certificates, "trace_request_ctx": clock, "allow_redirects": False}
     try:
         async with session.post(address.direct, data=content, **options) as answer:
-            response = Response(answer.status, answer.headers, await answer.read(), perf_counter() - clock.sent)
+            return Response(answer.status, answer.headers, await answer.read(), perf_counter() - clock.sent)
     except aiohttp.ClientError as error:
         unreachable = http.unreachable(address.base_url, error)
         unreachable.was_connected = not isinstance(error, aiohttp.ClientConnectorError)
         raise unreachable from None
-    if response.status not in _REDIRECTS or "location" not in response.headers:
-        return response
-    followed = await _follow(response, certificates, address, headers, content)
-    return replace(followed, seconds=perf_counter() - clock.sent)
 
 
 async def _follow(
-    redirect: Response, certificates: SSLContext, address: Address, headers: dict[str, str], content: bytes
+    client: Any, response: Response, address: Address, headers: dict[str, str], content: bytes
 ) -> Response:
-    """aiohttp would drop the key on the way from http to https, where OpenAI's client keeps it."""
+    """Left to themselves, both clients would hand a key in a header such as `api-key` to any other server."""
     import httpx2
 
-    try:
-        old, new = address.url, address.url.copy_with(userinfo=b"").join(redirect.headers["location"])
-    except (httpx2.InvalidURL, UnicodeError) as error:
-        raise http.unreachable(address.base_url, error) from None
-    is_upgrade = (old.scheme, old.port, new.scheme, new.port) == ("http", None, "https", None)
+    url, body, left = address.url.copy_with(userinfo=b""), content, _MOST_REDIRECTS
+    while response.is_redirect:
+        if not left:
+            raise http.unreachable(address.base_url, httpx2.TooManyRedirects("too many redirects"))
+        try:
+            old, url, left = url, url.join(response.headers["location"]), left - 1
+        except (httpx2.InvalidURL, UnicodeError) as error:
+            raise http.unreachable(address.base_url, error) from None
+        headers, body = _headers_after(headers, old, url), body if response.status in (307, 308) else b""
+        request = client.build_request("POST" if body else "GET", url, headers=headers, content=body)
+        followed = await _send(client, request, address, is_new=False)
+        response = replace(followed, seconds=response.seconds + followed.seconds)
+    return response
+
+
+def _headers_after(headers: dict[str, str], old: Any, new: Any) -> dict[str, str]:
+    """As in OpenAI's client, a key is kept on the way from http to https."""
     dropped = {"cookie"}
     if (old.scheme, old.host, old.port) != (new.scheme, new.host, new.port):
-        dropped |= {"host", "proxy-authorization", *(() if is_upgrade and old.host == new.host else ["authorization"])}
-    kept = {name: value for name, value in headers.items() if name not in dropped}
-    method, body = ("POST", content) if redirect.status in (307, 308) else ("GET", None)
-    async with httpx2.AsyncClient(verify=certificates, timeout=None, follow_redirects=True) as client:
-        return await _send(client, client.build_request(method, new, headers=kept, content=body), address, is_new=False)
+        dropped |= {"host", "proxy-authorization"}
+        if (old.scheme, old.port, new.scheme, new.port, old.host) != ("http", None, "https", None, new.host):
+            dropped |= set(filter(secrets.is_secret_name, headers))
+    return {name: value for name, value in headers.items() if name not in dropped}
 
 
 async def _session() -> Any:

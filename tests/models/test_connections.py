@@ -189,3 +189,28 @@ def test_a_redirect_that_cannot_be_read_is_a_service_error(endpoint):
     endpoint.reply = lambda request: (308, {}, {"Location": "/moved\xe9"})
     with pytest.raises(ServiceError, match="could not be reached"):
         ChatModel("local", base_url=endpoint.url)("hello")
+
+
+@pytest.mark.parametrize("header", ["api-key", "X-Api-Key", "Helicone-Auth", "Ocp-Apim-Subscription-Key"])
+@pytest.mark.parametrize("way", [["same"], ["other"], ["same", "other"], ["other", "same"]])
+@pytest.mark.parametrize("has_proxy", [False, True])
+def test_a_key_in_a_header_of_its_own_stays_on_its_server(endpoint, header, way, has_proxy, monkeypatch):
+    if has_proxy:
+        monkeypatch.setenv("HTTPS_PROXY", endpoint.url)
+
+    def moved(request):
+        return (307, {}, {"Location": f"{ahead.pop(0).url}/moved"}) if ahead else completion("here")
+
+    with serving() as other:
+        ahead = [{"same": endpoint, "other": other}[step] for step in way]
+        last, endpoint.reply, other.reply = ahead[-1], moved, moved
+        model = ChatModel("local", base_url=endpoint.url, extra_headers={header: KEY, "X-Title": "evals"})
+        assert model("hello") == "here"
+    assert last.requests[-1].headers.get(header) == (None if "other" in way else KEY)
+    assert last.requests[-1].headers["X-Title"] == "evals"
+
+
+def test_redirects_that_never_end_are_a_service_error(endpoint):
+    endpoint.reply = lambda request: (307, {}, {"Location": "/again"})
+    with pytest.raises(ServiceError, match="redirects"):
+        ChatModel("local", base_url=endpoint.url)("hello")
