@@ -51,9 +51,9 @@ def chosen(arguments: list[str], folder: Path | None) -> Iterator[Chosen]:
 
 def check_not_overwritten(option: str, target: Path | None) -> None:
     """In `--report logs/*.eval`, the first log would be taken for the report's name."""
-    from evalnb.formats.logs import is_log
+    from evalnb.formats.logs import may_be_log
 
-    if target and os.path.isfile(target) and is_log(target):
+    if target and os.path.isfile(target) and os.access(target, os.R_OK) and may_be_log(target):
         raise InvalidInputError(f"{option} would overwrite the log {target}.", f"Put another name after {option}.")
 
 

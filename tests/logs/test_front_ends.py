@@ -107,3 +107,14 @@ def test_a_log_is_not_overwritten_by_a_report(command, pair, option):
 
 def test_mistyped_json_logs_are_missing_files_and_not_experiments(command):
     assert "No file 'old.json'" in command("compare", "old.json", "new.json")[1]
+
+
+@pytest.mark.parametrize("name", ["cut.json", "cut.jsonl"])
+def test_a_log_too_damaged_to_recognise_is_not_overwritten_either(command, pair, name):
+    (log := pair[0].with_name(name)).write_text(content := '{"eval": {"task": "qu')
+    assert command("compare", "--report", name, "a.eval", "b.eval")[0] == 2
+    assert log.read_text() == content
+
+
+def test_an_earlier_report_is_replaced_whatever_it_is_called(command, pair):
+    assert [command("compare", "--markdown", "out.json", "a.eval", "b.eval")[0] for _ in range(2)] == [0, 0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -14,7 +15,7 @@ from evalnb.formats.logs import harness_logs, inspect_logs, promptfoo_logs
 from evalnb.formats.logs.log import Log
 from evalnb.formats.sources import existing_file
 from evalnb.formats.table import Table
-from evalnb.formats.text import suffix_of
+from evalnb.formats.text import is_packed, suffix_of
 from evalnb.records import limits
 
 SUFFIXES = (".eval", ".json", ".jsonl")
@@ -26,6 +27,15 @@ def is_log(path: Path) -> bool:
     with suppress(EvalnbError, OSError):
         return _kind_of(path) is not None
     return False
+
+
+def may_be_log(path: Path) -> bool:
+    """Also if it starts as a log does and is too damaged to tell, as one that is still being written may be."""
+    try:
+        return _kind_of(path) is not None
+    except EvalnbError:
+        with path.open("rb") as file:
+            return is_packed(path) or file.read(100).lstrip(BOM_UTF8 + b" \t\r\n").startswith(b"{")
 
 
 def _kind_of(path: Path) -> Literal["samples", "totals"] | None:
