@@ -316,3 +316,10 @@ def test_importing_again_keeps_a_redaction_and_takes_what_is_new(ws):
     assert ds.read()[0].inputs == {"input": "Card XXXX"}
     assert ds.read()[0].metadata["outputs"] == "XXXX is fine"
     assert ds.read()[0].metadata["steps"] == [{"output": "Checked"}]
+
+
+@pytest.mark.parametrize("header", ["ID,INPUT,OUTPUT", "Id,input,Output"])
+def test_a_sheet_of_traces_is_read_whatever_the_case_of_its_header(ws, tmp_path, header):
+    (path := tmp_path / "traces.csv").write_text(f"{header}\nr1,Can I pay?,Yes\n")
+    ws.ingest_traces(path)
+    assert ws.traces()[["trace_id", "input", "output"]].values.tolist() == [["r1", "Can I pay?", "Yes"]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from evalnb.formats.sources import ReadOptions, existing_file, open_source
 from evalnb.formats.table import Table
 from evalnb.formats.traces import langfuse, langsmith, otel, webhook
 from evalnb.formats.traces.spans import Piece
-from evalnb.records import limits, values
+from evalnb.records import limits, names, values
 from evalnb.records.messages import first_of
 
 _PROTOBUF = (".pb", ".binpb")
@@ -66,13 +67,20 @@ def _read_file(path: Path, source: str | None) -> Iterator[Found]:
         rows = jsonfiles.read_lines(path, table, None)
     else:
         rows = (
-            (line, dict(zip(header, cells, strict=True)))
+            (line, dict(zip(_plainly_named(header), cells, strict=True)))
             for line, header, cells in open_source(path, ReadOptions()).records
         )
     if (first := next(rows, None)) is None:
         raise table.error(None, "the file is empty.", "Export the traces again.")
     for line, row in chain([first], rows):
         yield from _pieces(row, table.place(line), source)
+
+
+@lru_cache(maxsize=8)
+def _plainly_named(header: tuple[str, ...]) -> tuple[str, ...]:
+    """A sheet's `Output` is `output`, as in any other table. The services' own names are never typed by hand."""
+    found = {names.find(name, header): name for name in ("id", "input", "inputs", "output", "outputs", "error")}
+    return tuple(found.get(name, name) for name in header)
 
 
 def _as_json(raw: Any) -> Any:
