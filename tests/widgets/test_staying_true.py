@@ -100,3 +100,13 @@ def test_a_candidate_that_always_failed_is_not_said_to_have_no_regressions(ws, n
     with collect_warnings():
         view = widgets.CompareView(ws, [old, ws.record(ds, rows, evaluators=[ev.exact_match()])])
     assert "No example has a score on both sides" in str(User(view).visible(Grid)[-1].page)
+
+
+def test_choosing_again_keeps_an_archived_experiment_that_was_compared(ws, numbers):
+    ds = numbers()
+    compared = [ws.run(ds, lambda n: n, evaluators=[ev.exact_match()], name=name) for name in ("old", "new", "newer")]
+    compared[0].archive()
+    user = User(widgets.CompareView(ws, compared))
+    user.press("← Choose experiments")
+    user.press("Compare experiments")
+    assert user.root.comparison.experiments == compared

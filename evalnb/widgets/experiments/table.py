@@ -70,6 +70,8 @@ class ExperimentTable(Part):
         self.selected = [one for one in self._order if one in self._grid.ticked]
 
     def _tick_only(self, dataset: str, ids: list[str]) -> None:
+        if any(one.record.archived and one.record.id in ids for one in listed_overviews(self._ws, None, archived=True)):
+            self._archived.value = True
         self._load(dataset)
         self._grid.ticked = sorted(ids)
 
