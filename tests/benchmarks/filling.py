@@ -56,7 +56,7 @@ def compacting(ws):
     file = ws.path / "workspace.duckdb"
     before, taken = file.stat().st_size, seconds(ws.compact)
     print(
-        f"Compacting after those rows are deleted: {before / 1e6:.0f} MB to {file.stat().st_size / 1e6:.0f} MB in {taken:.1f} s"
+        f"Compacting without those rows: {before / 1e6:.0f} MB to {file.stat().st_size / 1e6:.0f} MB in {taken:.1f} s"
     )
 
 

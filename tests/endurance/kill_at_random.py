@@ -24,7 +24,8 @@ from support.endpoints import serving
 
 AT_ONCE = 4
 STORED = {
-    "edit": "SELECT note FROM versions JOIN examples USING (dataset, version_id) WHERE (reference_outputs->>'value') = note",
+    "edit": "SELECT note FROM versions JOIN examples USING (dataset, version_id) "
+    "WHERE (reference_outputs->>'value') = note",
     "label": "SELECT instance_id FROM labels JOIN traces ON trace_id = instance_id",
     **dict.fromkeys(("run", "rescore", "ask"), "SELECT name FROM experiments WHERE status = 'completed'"),
     "result": "SELECT name, output FROM results JOIN experiments USING (experiment_id)",
@@ -34,11 +35,13 @@ STORED = {
     "verdict": "SELECT name, row_number() OVER (PARTITION BY name) FROM preferences WHERE winner IS NOT NULL",
 }
 NEVER = {
-    "a version is there in part": "SELECT 1 FROM examples WHERE dataset = 'fixed' GROUP BY version_id HAVING count(*) != 200",
+    "a version is there in part": "SELECT 1 FROM examples WHERE dataset = 'fixed' "
+    "GROUP BY version_id HAVING count(*) != 200",
     "a result is there twice": "SELECT 1 FROM results GROUP BY experiment_id, example_id HAVING count(*) > 1",
     "a score is there twice": "SELECT 1 FROM scores GROUP BY experiment_id, example_id, metric HAVING count(*) > 1",
     "a verdict is there twice": 'SELECT 1 FROM preferences GROUP BY name, example_id, "first" HAVING count(*) > 1',
-    "verdicts are recorded in part": f"SELECT 1 FROM preferences WHERE name LIKE 'prefer%' GROUP BY name HAVING count(*) != {FEW}",
+    "verdicts are recorded in part": "SELECT 1 FROM preferences WHERE name LIKE 'prefer%' "
+    f"GROUP BY name HAVING count(*) != {FEW}",
     "a dead run is running": "SELECT 1 FROM experiments WHERE status = 'running'",
 }
 

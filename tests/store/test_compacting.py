@@ -6,7 +6,6 @@ import threading
 import pytest
 from support.processes import python, wait_until
 
-import evalnb
 from evalnb import evaluators as ev
 from evalnb.store import compacting, database
 

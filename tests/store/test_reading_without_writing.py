@@ -15,7 +15,8 @@ KILLED_RUN = """
     import os, sys, evalnb
     ws = evalnb.Workspace(sys.argv[1])
     candidate = lambda n: 2 * n if n < 6 else os._exit(1)
-    ws.run(ws.dataset("numbers"), candidate, evaluators=[evalnb.evaluators.exact_match()], name="killed", progress=False)
+    evaluators = [evalnb.evaluators.exact_match()]
+    ws.run(ws.dataset("numbers"), candidate, evaluators=evaluators, name="killed", progress=False)
 """
 READ_ON_A_FULL_DISK = """
     import resource, sys, evalnb

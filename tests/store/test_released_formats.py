@@ -1,4 +1,4 @@
-"""A workspace of each released format opens, whole. format-1.duckdb.xz is never written again."""
+"""A workspace of each released format opens, whole. The samples are never written again."""
 
 import json
 import lzma
@@ -11,34 +11,53 @@ import pytest
 from support.processes import python
 
 import evalnb
+from evalnb.store.migrations import MIGRATIONS
 
 HERE = Path(__file__).parent
 
 
-@pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "workspace.duckdb").write_bytes(lzma.decompress((HERE / "format-1.duckdb.xz").read_bytes()))
-    return tmp_path
+def unpacked(number, folder):
+    (folder / "workspace.duckdb").write_bytes(lzma.decompress((HERE / f"format-{number}.duckdb.xz").read_bytes()))
+    return folder
 
 
-def test_the_sample_of_format_1_uses_every_table(folder):
-    with duckdb.connect(folder / "workspace.duckdb", read_only=True) as db:
-        tables = [
-            name for (name,) in db.sql("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'store'").fetchall()
-        ]
-        assert (len(tables), [name for name in tables if not db.sql(f"FROM store.{name}").fetchall()]) == (18, [])
-        assert db.sql("SELECT value FROM store.counters WHERE name = 'format'").fetchall() == [(1,)]
+@pytest.mark.parametrize(("number", "table_count"), [(1, 18), (2, 24)])
+def test_each_sample_uses_every_table(tmp_path, number, table_count):
+    with duckdb.connect(unpacked(number, tmp_path) / "workspace.duckdb", read_only=True) as db:
+        tables = db.sql("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'store'").fetchall()
+        assert len(tables) == table_count
+        assert [name for (name,) in tables if not db.sql(f"FROM store.{name}").fetchall()] == []
+        assert db.sql("SELECT value FROM store.counters WHERE name = 'format'").fetchall() == [(number,)]
 
 
-def test_every_view_of_format_1_reads_as_it_was_written(folder):
-    ws = evalnb.Workspace(folder)
-    for view, rows in json.loads((HERE / "format-1.json").read_text(encoding="utf-8")).items():
+@pytest.mark.parametrize("number", range(1, len(MIGRATIONS) + 1))
+@pytest.mark.parametrize("how", ["opened", "read-only", "compacted"])
+def test_every_view_reads_as_it_was_written(tmp_path, number, how):
+    ws = evalnb.Workspace(unpacked(number, tmp_path), read_only=how == "read-only")
+    if how == "compacted":
+        ws.compact()
+    for view, rows in json.loads((HERE / f"format-{number}.json").read_text(encoding="utf-8")).items():
         found = ws.sql(f"SELECT COLUMNS({list(rows[0])})::VARCHAR FROM {view} ORDER BY ALL")
         assert json.loads(found[list(rows[0])].to_json(orient="records")) == rows, view
 
 
-def test_format_1_reads_through_the_api_and_takes_new_work(folder):
-    ws = evalnb.Workspace(folder)
+def test_format_2_reads_through_the_api_and_takes_new_work(tmp_path):
+    ws = evalnb.Workspace(unpacked(2, tmp_path))
+    ds, old, new = ws.dataset("cases"), ws.experiment("old"), ws.experiment("new")
+    assert ds.mapping == {"Text": "inputs.question", "gold": "expected_output"}
+    assert ds.append([{"Text": "東京 😀?", "gold": "yes"}]).skipped == 1
+    assert old.usage().cost == pytest.approx(0.06)
+    assert old.confusion()["count"].sum() == 3
+    assert {"length", "recorded", "votes"} <= set(evalnb.compare(old, new).to_frame()["metric"])
+    assert old.rescore().id == "exp-0004"
+    assert ws.task("review").consensus()["label"].tolist() == ["polite"]
+    assert ws.task("votes").next("script-a") is not None
+    assert ws.dataset("reviewed").import_instances("review", annotations="majority").updated == 0
+    assert ws.dump(tmp_path / "dump").experiments == 3
+
+
+def test_format_1_reads_through_the_api_and_takes_new_work(tmp_path):
+    ws = evalnb.Workspace(unpacked(1, tmp_path))
     ds, task = ws.dataset("cases"), ws.task("review")
     assert [len(ds.read(as_of)) for as_of in ("prod", "v2")] == [4, 3]
     assert ds.read("v1")[0].inputs == {"Question": "東京 😀?", "n": 9007199254740993}
@@ -55,7 +74,7 @@ def test_format_1_reads_through_the_api_and_takes_new_work(folder):
     )
     assert (ws.trace("t1").output, task.consensus()["label"].tolist()) == ("Soon", ["polite", ["long"], 4, "Fine"])
     assert (task.next("script-a"), task.next("script-b", resume=True).id) == (None, "t1")
-    assert ws.dump(folder / "dump").experiments == 3
+    assert ws.dump(tmp_path / "dump").experiments == 3
 
 
 OLD_DUCKDB = Path(sys.prefix, "duckdb-1.5")
