@@ -29,6 +29,7 @@ MOST_PIXELS = 64_000_000
 STORED = "stored:"
 NAME = r"[0-9a-f]{64}\.(?:png|jpeg|gif|webp)"
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
+_STORED_START = f'"url":"{STORED}'.encode()
 _STORED_CELL = re.compile(rf'(?<=\{{"type":"{TYPE}","url":"){STORED}{NAME}(?="\}})'.encode())
 _folders: dict[Path, None] = {}  # of the open workspaces; a name is a hash, so any of them may supply it
 
@@ -205,4 +206,4 @@ def thumbnail_of(content: bytes, side: int) -> str:
 
 
 def names_stored(encoded: bytes) -> bool:
-    return _STORED_CELL.search(encoded) is not None
+    return encoded.find(_STORED_START) >= 0 and _STORED_CELL.search(encoded) is not None  # the first is far quicker

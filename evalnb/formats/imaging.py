@@ -51,7 +51,7 @@ class IncomingImages:
 
     def within_row(self, row: Row) -> Row:
         """The row itself, unless it holds an image."""
-        if _MARK not in row.inputs and _MARK not in row.metadata and _MARK not in (row.reference or b""):
+        if (row.inputs + row.metadata + (row.reference or b"")).find(_MARK) < 0:
             return row
         example = row.example()
         made = Row.of(Example(inputs=self.within(example.inputs), metadata=self.within(example.metadata)))

@@ -53,8 +53,8 @@ def read_source(
 ) -> Reading:
     """Read, map, check and hash every row, before any lock is taken. With `spools`, a large source is kept on disk."""
     reading = start_reading(source, options)
-    rows = Mapper(reading, options, spelling or {}).rows()
-    reading.rows, reading.spool = gather(rows) if spools else (list(rows), None)
+    mapper = Mapper(reading, options, spelling or {})
+    reading.rows, reading.spool = gather(mapper.rows(), lambda: mapper.size) if spools else (list(mapper.rows()), None)
     return reading
 
 
@@ -67,13 +67,14 @@ class Mapper:
         self.table.records = conventions.records()
         self.split = None if options.split is None else names.check_label("split", options.split)
         self.lone_reference = False
+        self.size = 0  # bytes of the rows so far
         self.stores_images = options.stores_images
         self.splits: set[str | None] = set()
         self.columns_of_files: set[str] = set()
 
     def rows(self) -> Iterator[Row]:
         layouts: dict[tuple[str, ...], Layout] = {}
-        table, size, is_workbook = self.table, 0, self.reading.suffix == ".xlsx"
+        table, is_workbook = self.table, self.reading.suffix == ".xlsx"
         for count, (line, header, cells) in enumerate(table.records, 1):
             if (layout := layouts.get(header)) is None:
                 layout = layouts[header] = self.layouts.of(header, line)
@@ -97,10 +98,10 @@ class Mapper:
             self.splits.add(row.split)
             if fields := layout.fields[REFERENCE]:
                 self._note_blanks(line, [name for name, index in fields if is_empty(cells[index])], len(fields))
-            size += len(row.inputs) + len(row.metadata) + len(row.reference or b"")
-            if count > limits.ROWS or size > limits.UNPACKED_BYTES:
+            self.size += len(row.inputs) + len(row.metadata) + len(row.reference or b"")
+            if count > limits.ROWS or self.size > limits.UNPACKED_BYTES:
                 table.check_rows(count)
-                table.check_size(size, limits.UNPACKED_BYTES, "the unpacked content")
+                table.check_size(self.size, limits.UNPACKED_BYTES, "the unpacked content")
             yield row
         if layouts:
             self.layouts.check_named_columns()

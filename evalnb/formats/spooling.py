@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, cast
 
 import msgspec
@@ -22,13 +22,12 @@ _astuple = msgspec.structs.astuple
 _decode = msgspec.msgpack.Decoder(tuple).decode
 
 
-def gather(rows: Iterator[Row]) -> tuple[list[Row], Spool | None]:
+def gather(rows: Iterator[Row], bytes_read: Callable[[], int]) -> tuple[list[Row], Spool | None]:
     """All the rows, and their spool if they are too many to hold."""
-    held, size = list[Row](), 0
-    for row in rows:
-        held.append(row)
-        size += row.size
-        if len(held) > ROWS_IN_MEMORY or size > BYTES_IN_MEMORY:
+    held: list[Row] = []
+    while some := list(islice(rows, 16)):
+        held += some
+        if len(held) > ROWS_IN_MEMORY or bytes_read() > BYTES_IN_MEMORY:
             everything = chain(iter(held), rows)
             del held  # so that they are freed once they are written
             spool = Spool()
