@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from evalnb.datasets.appending import plan_append
 from evalnb.datasets.curating import Curator
-from evalnb.datasets.dataset import Dataset, check_matching, import_note
+from evalnb.datasets.dataset import Dataset
+from evalnb.datasets.importing import check_matching, import_note
 from evalnb.datasets.large import importing, planned_ahead
 from evalnb.datasets.plan import Plan
 from evalnb.datasets.replacing import plan_replace

@@ -99,7 +99,7 @@ class AddTask(Part):
         kit.show(self._asking, self._source.value != _VOTE)
         kit.show(self._voting, self._source.value == _VOTE)
 
-    def choose_traces(self) -> None:
+    def _choose_traces(self) -> None:
         kit.offer(self._source, dict(self._source.options), _TRACES)
         self._show_kind()
 

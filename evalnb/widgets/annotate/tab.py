@@ -91,7 +91,7 @@ class AnnotateTab(Navigator):
         return self._go(self._form, keep=True)
 
     def _new_for_traces(self) -> None:
-        self._new().choose_traces()
+        self._new()._choose_traces()
 
     def _created(self, name: str, warnings: list[str]) -> None:
         self.part._kept, self._form = False, None
