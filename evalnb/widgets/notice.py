@@ -13,8 +13,8 @@ import ipywidgets as w
 from evalnb import markup
 from evalnb.errors import EvalnbError, Remedy, collect_warnings, explain, remedy_of
 from evalnb.records import secrets
-from evalnb.store import locking
 from evalnb.widgets import kit
+from evalnb.workspace import waiting
 from evalnb.widgets.remedies import WORDINGS
 
 
@@ -89,7 +89,7 @@ class Notice(w.VBox):
         """Clear the notice, then show the block's error or warnings. More warnings may be added to the list."""
         self.say()
         try:
-            with collect_warnings() as warnings, locking.waiting(told=self._waits):
+            with collect_warnings() as warnings, waiting(told=self._waits):
                 yield warnings
         except EvalnbError as error:
             self.say(error=error)
