@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,17 @@ import pandas as pd
 
 from evalnb.comparison import verdicts, warnings
 from evalnb.comparison.findings import Findings
-from evalnb.comparison.matchup import Matchup
+from evalnb.comparison.matchup import Matchup, Means
 from evalnb.display import frames
 from evalnb.display.differences import ChangedOutputs
 from evalnb.display.sides import Grade, Side
 from evalnb.errors import InvalidInputError, check_number, prefixed, warn
-from evalnb.records.columns import METADATA, target
-from evalnb.records.values import decode, matching_texts
+from evalnb.records.values import matching_texts
 from evalnb.results import reading, tables
 from evalnb.results.failures import check_per_example
 from evalnb.results.grids import Indexes
 from evalnb.results.scores import RunScores
-from evalnb.store import results
+from evalnb.results.texts import Examples, Outputs, Picked
 
 Where = Mapping[str, Any] | None
 _OWN_COLUMNS = ("example_id", "candidate", "baseline_output", "output", "baseline_score", "score")
@@ -41,35 +40,62 @@ def of_all(findings: Findings, metric: str | None, *, better: bool, where: Where
             warn(
                 prefixed(f"{row.candidate}, {name}: no example is listed, since ", warnings.about_scales(row.mismatch))
             )
-    parts = [of_one(matchup, name, better=better, where=where, limit=limit) for matchup in findings.matchups]
+    parts = listed([find(matchup, name, better=better, where=where, limit=limit) for matchup in findings.matchups])
     return ChangedOutputs(pd.concat([part for part in parts if len(part)] or parts, ignore_index=True))
 
 
-def of_one(matchup: Matchup, metric: str, *, better: bool, where: Where = None, limit: int | None) -> pd.DataFrame:
-    """One candidate's improvements or regressions, the largest first."""
-    scores, rows = matchup.scores(metric), _matching(matchup, where)
-    means = scores.means(rows)
-    sign = 1 if better else -1
-    sizes = np.nan_to_num(scores.gains(means) * sign)
-    picked = np.argsort(-sizes, kind="stable")[: int((sizes > 0).sum())][:limit]
-    left, right = matchup.pairs.left[rows[picked]], matchup.pairs.right[rows[picked]]
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """One candidate's improvements or regressions on one metric, the largest first, before any text is read."""
 
-    is_preference = metric in matchup.preferences
-    frame = _examples(matchup.candidate, right, (*_OWN_COLUMNS, "reason") if is_preference else _OWN_COLUMNS)
-    frame.insert(1, "candidate", matchup.label)
-    frame = frame.assign(
-        baseline_output=_outputs(matchup.baseline, metric, left, -sign * scores.direction),
-        output=_outputs(matchup.candidate, metric, right, sign * scores.direction),
-        baseline_score=means.before[picked],
-        score=means.after[picked],
+    matchup: Matchup
+    metric: str
+    means: Means
+    baseline: Picked
+    candidate: Picked
+
+
+def find(matchup: Matchup, metric: str, *, better: bool, where: Where = None, limit: int | None) -> Changes:
+    scores, rows = matchup.scores(metric), _matching(matchup, where)
+    sign = 1 if better else -1
+    sizes = np.nan_to_num(scores.gains(scores.means(rows)) * sign)
+    rows = rows[np.argsort(-sizes, kind="stable")[: int((sizes > 0).sum())][:limit]]
+    return Changes(
+        matchup=matchup,
+        metric=metric,
+        means=scores.means(rows),
+        baseline=_picked(matchup.baseline, metric, matchup.pairs.left[rows], -sign * scores.direction),
+        candidate=_picked(matchup.candidate, metric, matchup.pairs.right[rows], sign * scores.direction),
     )
+
+
+def listed(wanted: Sequence[Changes]) -> list[pd.DataFrame]:
+    """A frame for each. They are asked for together so that each example and each output is read once."""
+    outputs = Outputs([side for one in wanted for side in (one.baseline, one.candidate)])
+    examples = Examples([one.candidate for one in wanted])
+    return [_frame(one, examples, outputs) for one in wanted]
+
+
+def _frame(found: Changes, examples: Examples, outputs: Outputs) -> pd.DataFrame:
+    matchup, is_preference = found.matchup, found.metric in found.matchup.preferences
+    given = examples.columns(found.candidate, (*_OWN_COLUMNS, "reason") if is_preference else _OWN_COLUMNS)
+    ids = given.pop("id")
+    columns = {
+        "example_id": frames.column(ids),
+        "candidate": matchup.label,
+        **{name: frames.column(cells) for name, cells in given.items()},
+        "baseline_output": frames.column(outputs.of(found.baseline)),
+        "output": frames.column(outputs.of(found.candidate)),
+        "baseline_score": found.means.before,
+        "score": found.means.after,
+    }
     if is_preference:
-        frame["reason"] = frames.column(verdicts.reasons(matchup, metric, frame["example_id"].tolist()))
-    return frame
+        columns["reason"] = frames.column(verdicts.reasons(matchup, found.metric, ids))
+    return pd.DataFrame(columns, copy=False)
 
 
 def sides(matchup: Matchup, metric: str, example_id: str, *, better: bool) -> list[Side]:
-    """The baseline's result and the candidate's for one changed example: those that `of_one` lists."""
+    """The baseline's result and the candidate's for one changed example: those that `find` picks."""
     pair, direction = _matching(matchup, {"id": example_id}), matchup.scores(metric).direction * (1 if better else -1)
     baseline = f"{matchup.baseline.record.name} (baseline)"
     old = _side(matchup.baseline, baseline, metric, matchup.pairs.left[pair], -direction)
@@ -98,25 +124,10 @@ def _matching(matchup: Matchup, where: Where) -> Indexes:
     return np.flatnonzero(wanted)
 
 
-def _examples(run: RunScores, rows: Indexes, taken: Collection[str]) -> pd.DataFrame:
-    """Ids, inputs and references, in the order of `rows`."""
-    ordered = np.sort(rows)
-    frame = run.selection.only(run.selection.positions[ordered]).frame(taken=taken)
-    shown = [name for name in frame if target(name).part not in (METADATA, "split")]
-    return frame[shown].take(np.searchsorted(ordered, rows)).reset_index(drop=True).rename(columns={"id": "example_id"})
+def _picked(run: RunScores, metric: str, rows: Indexes, direction: int) -> Picked:
+    return Picked(run, run.selection.positions[rows], _telling_repetitions(run, metric, rows, direction))
 
 
 def _telling_repetitions(run: RunScores, metric: str, rows: Indexes, direction: int) -> Indexes:
     """Of each example's repetitions, the one that shows the change best."""
     return np.nan_to_num(run.grid(metric).values[rows] * direction, nan=-np.inf).argmax(axis=1)
-
-
-def _outputs(run: RunScores, metric: str, rows: Indexes, direction: int) -> Any:
-    repetitions = _telling_repetitions(run, metric, rows, direction)
-    positions = run.selection.positions[rows]
-    with run.selection.store.read() as db:
-        found = {(one.position, one.repetition): one for one in results.results(db, run.record.key, positions)}
-    chosen = map(found.get, zip(positions.tolist(), repetitions.tolist(), strict=True))
-    return frames.column(
-        [one and (f"(failed: {one.error})" if one.error else decode(one.output or "null")) for one in chosen]
-    )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from evalnb.stats.single import Bounds
 
-_GRAVEST_FIRST = ("worse", "incomplete", "better", "inconclusive")
+GRAVEST_FIRST = ("worse", "incomplete", "better", "inconclusive")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Finding:
 
 
 def gravest_verdict(rows: Iterable[Finding]) -> str:
-    return min((row.verdict for row in rows), key=_GRAVEST_FIRST.index)
+    return min((row.verdict for row in rows), key=GRAVEST_FIRST.index)
 
 
 def worse_first(rows: Iterable[Finding]) -> list[Finding]:

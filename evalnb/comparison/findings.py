@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from evalnb.comparison import slicing
 from evalnb.comparison.attempts import Attempts
@@ -18,7 +18,10 @@ from evalnb.records.columns import METADATA
 from evalnb.results import functions, hints, lineage, preferences, repetitions
 from evalnb.results.functions import GivenMetric
 from evalnb.results.scores import MEASURES, RunScores
+from evalnb.results.texts import Fields
 from evalnb.stats import paired
+
+MOST_UNFOLDED = 40  # findings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,10 +73,10 @@ class Findings:
         stored = tuple(dict.fromkeys(name for names in held for name in names))
         asked = [name for name in metrics if name in stored]
         _check_judged(runs, labels, [name for name in metrics if name not in own and name not in stored])
-        matchups = [
-            Matchup(runs[0], run, label=label, errors=options.errors, cluster=options.cluster, preferences=asked)
-            for run, label in zip(runs[1:], labels[1:], strict=True)
-        ]
+        against_baseline = partial(
+            Matchup, runs[0], errors=options.errors, cluster=options.cluster, preferences=asked, fields=Fields()
+        )
+        matchups = [against_baseline(run, label=label) for run, label in zip(runs[1:], labels[1:], strict=True)]
         tried = Attempts(matchups)
         candidates = tuple(
             CandidateFindings(
@@ -116,6 +119,11 @@ class Findings:
     def rows(self) -> list[Finding]:
         """A finding per candidate and metric."""
         return [row for candidate in self.candidates for row in candidate.rows]
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether there are too many findings to read one by one, so that views give an overview first."""
+        return len(self.candidates) * len(self.metrics) > MOST_UNFOLDED
 
     @property
     def metrics_left_out(self) -> list[str]:

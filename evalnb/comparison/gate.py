@@ -90,7 +90,7 @@ def _explanation(matchup: Matchup, finding: Finding, outcome: _Outcome) -> Itera
     yield from (f"Note: {text}" for text in warnings.about_candidate(matchup, [finding]))
     if outcome.status != "pass" and finding.losses:
         yield f"Worst of {markup.count(finding.losses, 'regression')}:"
-        worst = changes.of_one(matchup, finding.metric, better=False, limit=_REGRESSIONS_LISTED)
+        (worst,) = changes.listed([changes.find(matchup, finding.metric, better=False, limit=_REGRESSIONS_LISTED)])
         yield from map(_regression, worst.to_dict("records"))
 
 

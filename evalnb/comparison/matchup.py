@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from evalnb.results.failures import check_has_mean
 from evalnb.results.grids import Flags, Grid, Indexes
 from evalnb.results.pairing import pair
 from evalnb.results.scores import RunScores
+from evalnb.results.texts import Fields
 from evalnb.stats import jackknife
 from evalnb.stats.single import Bounds, Floats
 
@@ -33,11 +35,11 @@ class Means:
     before: Floats
     after: Floats
 
-    @property
+    @cached_property
     def paired(self) -> Flags:
         return ~np.isnan(self.before + self.after)
 
-    @property
+    @cached_property
     def differences(self) -> Floats:
         """`after - before`, without the rounding dust that averaging repetitions in another order leaves."""
         return np.where(np.isclose(self.before, self.after, rtol=1e-12, atol=0), 0.0, self.after - self.before)
@@ -70,9 +72,12 @@ class PairedScores:
     def span(self) -> float | None:
         return self.bounds[1] - self.bounds[0] if self.bounds else None
 
+    @cached_property
+    def _all_means(self) -> Means:
+        return Means(self.baseline.means_with(self.failed_score), self.candidate.means_with(self.failed_score))
+
     def means(self, rows: Indexes) -> Means:
-        before, after = (side.take(rows).means_with(self.failed_score) for side in (self.baseline, self.candidate))
-        return Means(before, after)
+        return Means(self._all_means.before[rows], self._all_means.after[rows])
 
     def failures(self, rows: Indexes | Flags) -> int:
         """Failed and unfinished results of both sides."""
@@ -84,6 +89,10 @@ class PairedScores:
 
     def sample(self, rows: Indexes, clusters: Clusters | None, fills: tuple[float, float] | None = None) -> Sample:
         """What the test is given. `fills` is what each side's missing results count as, if not `failed_score`."""
+        if fills is None and self.baseline.pooled is None and self.candidate.pooled is None:
+            is_paired = self._all_means.paired[rows]
+            means = self.means(rows[is_paired])
+            return Sample(means.before, means.after, None if clusters is None else clusters[is_paired])
         old_fill, new_fill = fills or (self.failed_score, self.failed_score)
         old, new = self.baseline.take(rows), self.candidate.take(rows)
         paired = Means(old.means_with(old_fill), new.means_with(new_fill)).paired
@@ -115,7 +124,9 @@ class Matchup:
         errors: str,
         cluster: str | None,
         preferences: Sequence[str] = (),
+        fields: Fields | None = None,
     ) -> None:
+        self._fields = fields or Fields()
         found = [Preference.read(baseline, candidate, name) for name in preferences]
         baseline, candidate = with_preferences(baseline, candidate, found, at_worst=errors == "worst")
         self.preferences = {one.name: one for one in found}
@@ -170,7 +181,7 @@ class Matchup:
         except NotFoundError:
             selection, rows = older
             fields = [selection.field(name) for name in names]
-        return [texts.iloc[rows].fillna("").reset_index(drop=True) for texts in selection.texts(fields)]
+        return [texts.iloc[rows].fillna("").reset_index(drop=True) for texts in self._fields.texts(selection, fields)]
 
     def scores(self, metric: str) -> PairedScores:
         if metric not in self._scores:

@@ -5,17 +5,31 @@ from __future__ import annotations
 import math
 
 from evalnb.comparison import bias
-from evalnb.comparison.finding import Finding, ScaleMismatch, gravest_verdict
+from evalnb.comparison.finding import GRAVEST_FIRST, Finding, ScaleMismatch, gravest_verdict
 from evalnb.comparison.findings import CandidateFindings, Findings
 from evalnb.display.numbers import Scale
 from evalnb.display.verdicts import Headline
 from evalnb.markup import count
 from evalnb.stats import paired
 
+_METRICS_NAMED = 3
+
 
 def headlines(findings: Findings) -> list[Headline]:
     """A sentence for each candidate."""
     return [Headline(verdict=gravest_verdict(one.rows), text=_sentence(one)) for one in findings.candidates]
+
+
+def tally(candidate: CandidateFindings) -> str:
+    """A candidate's verdicts without their figures, the gravest first, for when its sentence is too long to scan."""
+    clauses = []
+    for verdict in GRAVEST_FIRST:
+        if rows := [row for row in candidate.rows if row.verdict == verdict]:
+            names = [row.metric for row in rows]
+            clause = f"{verdict} on {', '.join(names) if len(names) <= _METRICS_NAMED else count(len(names), 'metric')}"
+            doubted = sum(bool(row.doubted_attempts) for row in rows)
+            clauses.append(f"{clause} ({doubted:,} could be luck)" if doubted else clause)
+    return f"{candidate.matchup.label} is {'; '.join(clauses)}."
 
 
 def figures(finding: Finding) -> str:

@@ -39,13 +39,16 @@ def _per_example(findings: Findings) -> list[str]:
 
 
 def _changed(findings: Findings, *, better: bool) -> pd.DataFrame:
+    wanted = [
+        changes.find(matchup, metric, better=better, limit=None)
+        for metric in _per_example(findings)
+        for matchup in findings.matchups
+    ]
     parts = []
-    for metric in _per_example(findings):
-        for matchup in findings.matchups:
-            # As objects, or joining the parts would turn a column's whole numbers into floats.
-            part = changes.of_one(matchup, metric, better=better, limit=None).astype(object)
-            part = part.rename(columns={"metric": "inputs.metric"})
-            part.insert(0, "metric", metric)
-            parts.append(part)
+    for found, listed in zip(wanted, changes.listed(wanted), strict=True):
+        # As objects, or joining the parts would turn a column's whole numbers into floats.
+        part = listed.astype(object).rename(columns={"metric": "inputs.metric"})
+        part.insert(0, "metric", found.metric)
+        parts.append(part)
     filled = [part for part in parts if len(part)] or parts[:1]
     return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=["metric", "example_id"])

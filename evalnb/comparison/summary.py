@@ -8,9 +8,12 @@ from markupsafe import Markup
 
 from evalnb import markup
 from evalnb.comparison import frame, sentences, warnings
-from evalnb.comparison.findings import Findings
+from evalnb.comparison.findings import CandidateFindings, Findings
 from evalnb.display import verdicts
+from evalnb.display.numbers import SYMBOLS
 from evalnb.errors import listing
+
+_METRICS_IN_A_SENTENCE = 3
 
 
 def html(findings: Findings) -> Markup:
@@ -18,7 +21,15 @@ def html(findings: Findings) -> Markup:
 
 
 def headlines_html(findings: Findings) -> Markup:
-    return verdicts.headlines(sentences.headlines(findings))
+    headlines = sentences.headlines(findings)
+    if not findings.is_crowded or len(findings.metrics) <= _METRICS_IN_A_SENTENCE:
+        return verdicts.headlines(headlines)
+    return Markup().join(map(_folded_headline, findings.candidates, headlines))
+
+
+def _folded_headline(candidate: CandidateFindings, headline: verdicts.Headline) -> Markup:
+    symbol = markup.tag("span", SYMBOLS[headline.verdict], css=f"enb-{headline.verdict}")
+    return markup.folded(symbol + " " + sentences.tally(candidate), markup.tag("p", headline.text))
 
 
 def warnings_html(findings: Findings) -> Markup:

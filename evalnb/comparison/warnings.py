@@ -15,6 +15,7 @@ from evalnb.results.scores import RunScores
 from evalnb.stats import paired
 
 FEW_GRADED = 100
+_FEW_GRADED_CAVEAT = f"with under {FEW_GRADED} examples, a graded metric's interval can miss rare large changes."
 _SLICES_NAMED = 10
 _RESUME = Remedy("resume_run", "Use resume.")
 
@@ -32,6 +33,10 @@ def _facts(findings: Findings) -> list[str]:
     found = list(findings.notes)
     for candidate in findings.candidates:
         found += about_candidate(candidate.matchup, candidate.rows)
+    if findings.is_crowded and (few := [row.metric for row in findings.rows if _has_few_graded(row)]):
+        # Said for each finding, it would bury the warnings that are about one of them.
+        found = [text for text in found if not text.endswith(_FEW_GRADED_CAVEAT)]
+        found.append(f"{', '.join(dict.fromkeys(few))}: {_FEW_GRADED_CAVEAT}")
     if left_out := findings.metrics_left_out:
         cause = f"Not compared, because not every experiment has them: {listing(left_out)}."
         hint = left_behind(findings.runs)
@@ -177,8 +182,12 @@ def _about_metric(matchup: Matchup, finding: Finding, failures: str | None) -> I
         yield "no example has a score on both sides, so nothing was compared."
     elif finding.n and not finding.has_rows and math.isnan(finding.low) and not finding.mismatch:
         yield "leaving examples out does not show how much the difference varies, so it has no interval."
-    elif finding.graded and not finding.is_pooled and 0 < finding.n < FEW_GRADED and not finding.mismatch:
-        yield f"with under {FEW_GRADED} examples, a graded metric's interval can miss rare large changes."
+    elif _has_few_graded(finding):
+        yield _FEW_GRADED_CAVEAT
+
+
+def _has_few_graded(finding: Finding) -> bool:
+    return finding.graded and not finding.is_pooled and 0 < finding.n < FEW_GRADED and not finding.mismatch
 
 
 def _read_by(matchup: Matchup, finding: Finding) -> list[str]:

@@ -86,7 +86,20 @@ class RunScores:
         return flags
 
     def scores_by(self, evaluator: str) -> pa.Table:
-        return self.scores.filter(pc.equal(self.scores["evaluator"], evaluator))
+        return self._by_evaluator[evaluator] if evaluator in self._by_evaluator else self.scores.slice(0, 0)
+
+    @cached_property
+    def _by_evaluator(self) -> dict[str, pa.Table]:
+        """Split once: filtering all the scores for each metric takes time in the square of their number."""
+        names = pc.unique(self.scores["evaluator"])
+        codes = pc.index_in(self.scores["evaluator"], names).to_numpy()
+        ordered, sizes = self.scores.take(np.argsort(codes, kind="stable")), np.bincount(codes)
+        parts = zip(names.to_pylist(), sizes.cumsum().tolist(), sizes.tolist(), strict=True)
+        return {name: ordered.slice(end - size, size) for name, end, size in parts}
+
+    @cached_property
+    def _failed_results(self) -> Flags:
+        return self.flags(self.outcomes.filter(self.outcomes["failed"]))
 
     def has_scores_by(self, evaluator: str) -> bool:
         return any(row["evaluator"] == evaluator and (row["value_count"] or row["label_count"]) for row in self._given)
@@ -160,19 +173,18 @@ class RunScores:
         return NotFoundError(error.cause, hint) if hint else error
 
     def _scores_of(self, metric: Metric) -> pa.Table:
-        is_own = pc.and_(
-            pc.equal(self.scores["evaluator"], metric.evaluator), pc.equal(self.scores["metric"], metric.name)
-        )
-        return self.scores.filter(is_own)
+        scores = self.scores_by(metric.evaluator)
+        return scores.filter(pc.equal(scores["metric"], metric.name))
 
     def _make_grid(self, metric: Metric) -> Grid:
         outcomes, values, labels = self.outcomes, np.full(self.shape, np.nan), None
-        failed = self.flags(outcomes.filter(outcomes["failed"]))
+        failed = self._failed_results.copy()
         if metric.evaluator:
             scores, own = self.scores_by(metric.evaluator), self._scores_of(metric)
             values[self.cells(own)] = own["value"].to_numpy()
-            failed |= self.flags(scores.filter(pc.and_(scores["failed"], pc.is_null(scores["label"]))))
-            failed |= self.flags(own.filter(own["failed"]))
+            if pc.any(scores["failed"]).as_py():
+                failed |= self.flags(scores.filter(pc.and_(scores["failed"], pc.is_null(scores["label"]))))
+                failed |= self.flags(own.filter(own["failed"]))
             finished = self.flags(scores)
             if metric.is_category:
                 labelled, labels = own.filter(pc.is_valid(own["label"])), np.full(self.shape, None)

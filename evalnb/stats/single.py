@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,14 @@ class Mean(NamedTuple):
     high: float
 
 
+@lru_cache(maxsize=4096)
 def t_quantile(probability: float, freedom: float) -> float:
     from scipy import special  # scipy.stats takes several times as long to import
 
     return float(special.stdtrit(freedom, probability))
 
 
+@lru_cache(maxsize=256)
 def z_quantile(probability: float) -> float:
     from scipy import special
 

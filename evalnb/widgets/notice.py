@@ -14,8 +14,8 @@ from evalnb import markup
 from evalnb.errors import EvalnbError, Remedy, collect_warnings, explain, remedy_of
 from evalnb.records import secrets
 from evalnb.widgets import kit
-from evalnb.workspace import waiting
 from evalnb.widgets.remedies import WORDINGS
+from evalnb.workspace import waiting
 
 
 class Offer(NamedTuple):

@@ -4,6 +4,7 @@ import statistics
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,9 @@ def experiments(ws, folder, name, *, count, rows, metrics):
             for place, (name, level) in enumerate(zip(names, skill, strict=True))
         }
         outputs = [" ".join(rng.choice(text.split(), 20)) for text in examples["context"]]
-        results = pd.DataFrame({"example_id": examples["id"], "output": outputs, "duration": rng.random(rows), **scores})
+        results = pd.DataFrame(
+            {"example_id": examples["id"], "output": outputs, "duration": rng.random(rows), **scores}
+        )
         made.append(ws.record(ds, results, name=f"{name} {number}", scores=names, progress=False))
     return made
 
@@ -47,6 +50,9 @@ def views(ws):
         "the sentences": lambda runs: str(evalnb.compare(*runs)),
         "the notebook view": lambda runs: evalnb.compare(*runs)._repr_html_(),
         **{f"the {kind} chart": lambda runs, kind=kind: evalnb.compare(*runs).plot(kind) for kind in KINDS},
+        "the regressions": lambda runs: evalnb.compare(*runs).regressions(),
+        "the report": lambda runs: evalnb.compare(*runs).to_html(),
+        "the ranking": lambda runs: evalnb.rank(*runs)._repr_html_(),
         "the Compare tab": lambda runs: CompareView(ws, runs),
     }
 
@@ -55,7 +61,7 @@ def many_candidates(ws, folder):
     runs = experiments(ws, folder, "wide", count=31, rows=50, metrics=30)
     print("3 candidates, then 30, on 50 rows and 30 metrics:")
     for name, view in views(ws).items():
-        few, many = (median_seconds(lambda view=view, n=n: view(runs[: n + 1]), 3) for n in (3, 30))
+        few, many = (median_seconds(partial(view, runs[: n + 1]), 1, warm_up=int(n == 3)) for n in (3, 30))
         print(f"  {name}: {few:.2f} s, then {many:.2f} s; {many / few:.1f} times as long")
 
 
@@ -65,11 +71,13 @@ def report(ws, folder):
     with chromium() as browser:
         page, start = browser.new_page(), time.perf_counter()
         page.goto(path.as_uri(), timeout=300_000)
-        page.locator(".js-plotly-plot .ytick").first.wait_for()
-        opening = time.perf_counter() - start
+        opened = time.perf_counter()
+        page.locator("details[ontoggle] > summary").first.click()
+        page.wait_for_function("() => document.querySelector('.js-plotly-plot .ytick')")
+        opening, drawing = opened - start, time.perf_counter() - opened
     print(
         f"The report on 20 of 50 experiments of 1,000 rows and 10 metrics: {seconds:.1f} s and "
-        f"{path.stat().st_size / 1e6:.0f} MB; Chromium opens it in {opening:.1f} s"
+        f"{path.stat().st_size / 1e6:.0f} MB; Chromium opens it in {opening:.1f} s, and a chart in {drawing:.1f} s"
     )
 
 

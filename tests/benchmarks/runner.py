@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import warnings
 from pathlib import Path
 
 from work import in_process, peak_megabytes, write_csv
@@ -62,7 +61,8 @@ async def bare_client(url, calls):
 def throughput(ws):
     with subprocess.Popen([sys.executable, __file__, "serve"], stdout=subprocess.PIPE, text=True) as server:
         try:
-            model = evalnb.ChatModel("gpt-4o-mini", base_url=f"http://127.0.0.1:{server.stdout.readline().strip()}")
+            url = f"http://127.0.0.1:{server.stdout.readline().strip()}"
+            model = evalnb.ChatModel("m", base_url=url, prices=(0.15, 0.6))
             ds = ws.create_dataset("slow", [{"q": n, "expected_output": 3} for n in range(6400)])
             prompt, options = evalnb.Prompt("{{q}}", model=model), {"evaluators": [ev.exact_match()], "progress": False}
             durations = ws.run(ds.read()[:10], prompt, concurrency=1, **options).to_frame()["duration"]
@@ -113,7 +113,6 @@ def dask(ws):
 
 
 def main(folder):
-    warnings.simplefilter("ignore", evalnb.errors.EvalnbWarning)  # that a local endpoint is priced as the hosted model
     ws = evalnb.Workspace(folder / "runner")
     throughput(ws)
     ws.create_dataset("long", write_csv(folder / "long.csv", 100_000))
