@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
@@ -104,8 +105,18 @@ def redact(text: str) -> str:
     """`text` without anything that may be a key: in use, in the environment, or assigned to a name like `password`."""
     in_environment = (os.environ.get(name, "") for name in os.environ if is_secret_name(name))
     for key in sorted({*_known, *in_environment}, key=len, reverse=True):
-        text = text.replace(key, HIDDEN) if len(key) >= _SHORTEST else text
+        text = _spellings(key).sub(HIDDEN, text) if len(key) >= _SHORTEST else text
     return _ASSIGNED.sub(_without_value, _KEY_SHAPES.sub(HIDDEN, text))
+
+
+@lru_cache(maxsize=1024)
+def _spellings(key: str) -> re.Pattern[str]:
+    """As it is, or escaped as in a URL, which a server's error may quote."""
+
+    def either(mark: re.Match[str]) -> str:
+        return f"(?:(?i:%{ord(mark[0]):02x})|{'[ +]' if mark[0] == ' ' else re.escape(mark[0])})"
+
+    return re.compile(re.sub(r"\W", either, key))
 
 
 def _without_value(assigned: re.Match[str]) -> str:

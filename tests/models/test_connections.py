@@ -214,3 +214,11 @@ def test_redirects_that_never_end_are_a_service_error(endpoint):
     endpoint.reply = lambda request: (307, {}, {"Location": "/again"})
     with pytest.raises(ServiceError, match="redirects"):
         ChatModel("local", base_url=endpoint.url)("hello")
+
+
+@pytest.mark.parametrize("written", ["Xq85abcd%2BEFGH%2Fijkl%3D", "Wq85abcd%2bEFGH", "Vq85abcd+EFGH/ijkl="])
+def test_a_key_in_the_query_is_hidden_when_the_server_quotes_it_escaped(endpoint, written):
+    endpoint.reply = lambda request: (404, f"No route for {request.path}?api_key={written}&v=2".encode())
+    with pytest.raises(ServiceError) as raised:
+        ChatModel("local", base_url=f"{endpoint.url}?api_key={written}&v=2")("hello")
+    assert str(raised.value).endswith("?api_key=[hidden]&v=2")
