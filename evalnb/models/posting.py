@@ -52,6 +52,7 @@ class Address:
         self.direct = yarl.URL(str(url.copy_with(userinfo=b"")), encoded=True)
         login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
         self.headers = {"authorization": f"Basic {login}"} if url.userinfo else {}
+        secrets.remember_among(self.headers.items())
 
 
 class _Clock:

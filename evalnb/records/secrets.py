@@ -39,6 +39,7 @@ _ASSIGNED = re.compile(
     r"""["']?\]?(?:: ?[\w |]{1,30})?\s*[:=]\s*["'])"""
     r"""(?P<value>[^"'\s<>]{8,})"""
 )
+_SCHEME = re.compile(r"^[A-Za-z-]+ +(?=\S+$)")  # as in "Api-Key …"; a server quotes only what follows
 _RANDOM = re.compile(r"(?=.*\d)\S{20,}")
 _TOKEN = re.compile(r"(?<![^\W_])(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{16}")
 _known: set[str] = set()  # hidden in errors and descriptions
@@ -58,6 +59,7 @@ def remember_among(fields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     for name, value in fields:
         if is_secret_name(name):
             remember(value.removeprefix("Bearer "))
+            remember(_SCHEME.sub("", value))
         else:
             rest.append((name, value))
             if _TOKEN.search(value):

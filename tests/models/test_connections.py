@@ -222,3 +222,15 @@ def test_a_key_in_the_query_is_hidden_when_the_server_quotes_it_escaped(endpoint
     with pytest.raises(ServiceError) as raised:
         ChatModel("local", base_url=f"{endpoint.url}?api_key={written}&v=2")("hello")
     assert str(raised.value).endswith("?api_key=[hidden]&v=2")
+
+
+@pytest.mark.parametrize("scheme", ["Bearer", "bearer", "Api-Key", "Token", "Basic", None])
+def test_a_key_is_hidden_whatever_the_scheme_before_it(endpoint, scheme):
+    endpoint.reply = lambda request: (401, {"error": f"Invalid: {request.headers['Authorization'].split()[-1]}"})
+    if scheme:
+        model = ChatModel("local", base_url=endpoint.url, extra_headers={"Authorization": f"{scheme} Uq85.{scheme}.x"})
+    else:
+        model = ChatModel("local", base_url=endpoint.url.replace("//", "//me:Uq85abcdEFGH@"))
+    with pytest.raises(ServiceError) as raised:
+        model("hello")
+    assert str(raised.value).endswith("Invalid: [hidden]")
