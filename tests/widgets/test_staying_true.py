@@ -110,3 +110,15 @@ def test_choosing_again_keeps_an_archived_experiment_that_was_compared(ws, numbe
     user.press("← Choose experiments")
     user.press("Compare experiments")
     assert user.root.comparison.experiments == compared
+
+
+def test_a_slice_that_always_failed_is_not_said_to_have_no_regressions(ws, numbers):
+    ds = numbers(60)
+    old, new = (
+        ws.run(ds, one, evaluators=[ev.exact_match()]) for one in (lambda n: 2 * n, lambda n: 2 * n // (1 - n % 2))
+    )
+    user = User(widgets.CompareView(ws, [old, new]))
+    assert user.visible(Grid)[-1].page["empty"] == "No regressions here."
+    user.click_row("no interval")
+    assert "metadata.parity is 1" in user.text
+    assert "No example has a score on both sides" in user.visible(Grid)[-1].page["empty"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from evalnb import markup
-from evalnb.comparison import Comparison, changes, findings_of
+from evalnb.comparison import Comparison, Finding, changes, findings_of
 from evalnb.display import frames
 from evalnb.display.differences import marked
 from evalnb.results.reading import score_text
@@ -33,12 +33,11 @@ class ChangedExamples(Part):
         self._detail = SideBySide(self._reference)
         self._lay_out(kit.row(self._title, self._direction), self._notice, self._grid, self._detail, self._rescorer)
 
-    def show(
-        self, comparison: Comparison, code: str, candidate: str, metric: str, where: dict[str, str], better: bool
-    ) -> None:
+    def show(self, comparison: Comparison, code: str, finding: Finding, better: bool) -> None:
         self._comparison, self._code = comparison, code
-        self._candidate, self._metric, self._where = candidate, metric, where
-        self._matchup = next(one for one in findings_of(comparison).matchups if one.label == candidate)
+        self._candidate, self._metric, self._has_pairs = finding.candidate, finding.metric, bool(finding.n)
+        self._where = {finding.slice.column: finding.slice.value} if finding.slice else {}
+        self._matchup = next(one for one in findings_of(comparison).matchups if one.label == finding.candidate)
         kit.offer(self._direction, dict(self._direction.options), "improvements" if better else "regressions")
         self._list()
 
@@ -51,13 +50,11 @@ class ChangedExamples(Part):
         )
         title = ("The largest " if len(rows) == MOST_LISTED else "") + markup.count(len(rows), method[:-1])
         self._title.set(markup.tag("div", title, css="enb-h2"), markup.tag("div", scope, css="enb-muted"))
-        findings = findings_of(self._comparison).rows
-        has_pairs = any(one.n for one in findings if (one.candidate, one.metric) == (self._candidate, self._metric))
         self._grid.show(
             len(rows),
             lambda start, stop: [self._line(index) for index in range(start, stop)],
             empty=f"No {method} here."
-            if has_pairs
+            if self._has_pairs
             else "No example has a score on both sides, so this cannot be told.",
         )
         self._detail.clear()

@@ -232,9 +232,8 @@ class CompareView(Part):
 
     def _drill(self, rows: list[Finding], key: str, column: str | None) -> None:
         row = rows[int(key)]
-        where = {row.slice.column: row.slice.value} if row.slice else {}
         (self._verdicts if row.slice else self._slices).active = ""
-        self._examples.show(self._shown, self._code, row.candidate, row.metric, where, better=column == "wins")
+        self._examples.show(self._shown, self._code, row, better=column == "wins")
         if column:
             self._examples._grid.reveal()
 
