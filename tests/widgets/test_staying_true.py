@@ -122,3 +122,28 @@ def test_a_slice_that_always_failed_is_not_said_to_have_no_regressions(ws, numbe
     user.click_row("no interval")
     assert "metadata.parity is 1" in user.text
     assert "No example has a score on both sides" in user.visible(Grid)[-1].page["empty"]
+
+
+def test_choosing_again_ticks_only_what_another_tab_last_compared(ws, numbers):
+    ds = numbers(2)
+    runs = [ws.run(ds, lambda n: n, evaluators=[ev.exact_match()], name=name) for name in ("a", "b", "c")]
+    user = User(ws.panel())
+    user.press("Compare")
+    user.visible(Grid)[0].ticked = [runs[0].id]
+    user.press("Experiments")
+    user.visible(Grid)[0].ticked = [runs[1].id, runs[2].id]
+    user.press("Compare selected")
+    user.press("← Choose experiments")
+    assert user.visible(Grid)[0].ticked == [runs[1].id, runs[2].id]
+
+
+def test_ticks_on_another_page_of_the_listing_are_named(ws, numbers):
+    ds = numbers(1)
+    runs = [ws.run(ds, lambda n: n, evaluators=[ev.exact_match()], name=f"try {n}") for n in range(9)]
+    user = User(widgets.CompareView(ws, runs[:2]))
+    user.press("← Choose experiments")
+    assert "Ticked on another page: 'try 0'." in user.text
+    user.visible(Grid)[0].receive({"start": 8})
+    assert "Ticked on another page: 'try 1'." in user.text
+    user.visible(Grid)[0].ticked = [runs[0].id]
+    assert "another page" not in user.text

@@ -10,7 +10,7 @@ import traitlets
 
 from evalnb import markup
 from evalnb.display.numbers import Scale
-from evalnb.errors import EvalnbError
+from evalnb.errors import EvalnbError, listing
 from evalnb.results.overview import MetricSummary, Overview
 from evalnb.widgets import kit, relay
 from evalnb.widgets.grid import Grid, Line
@@ -56,18 +56,26 @@ class ExperimentTable(Part):
 
     def __init__(self, ws: Workspace, *, _parent: Part | None = None) -> None:
         super().__init__(ws, _parent)
-        self._dataset, self._archived, self._order = kit.select("Dataset"), kit.checkbox("Show archived"), list[str]()
+        self._dataset, self._archived, self._elsewhere = (
+            kit.select("Dataset"),
+            kit.checkbox("Show archived"),
+            kit.Html(),
+        )
+        self._names: dict[str, str] = {}  # by id, the oldest first
         self._awaited: set[str] = set()
         self._ended: Callable[[], object] = self.refresh
         self._watch(self._load, self._dataset, self._archived)
         self._grid = Grid(self._notice, on_click=lambda key, _: setattr(self, "opened", key), tickable=True, size=8)
-        self._grid.observe(lambda _: self._note_selection(), "ticked")
+        self._grid.observe(lambda _: self._note_selection(), ["ticked", "page"])
         self._controls = kit.row(self._dataset, self._archived)
-        self._lay_out(self._controls, self._notice, self._grid)
+        self._lay_out(self._controls, self._notice, self._grid, self._elsewhere)
         self.refresh()
 
     def _note_selection(self) -> None:
-        self.selected = [one for one in self._order if one in self._grid.ticked]
+        self.selected = [one for one in self._names if one in self._grid.ticked]
+        on_page = {row["key"] for row in self._grid.page.get("rows", ())}
+        unseen = [self._names[one] for one in self.selected if one not in on_page]
+        self._elsewhere.set(unseen and markup.muted(f"Ticked on another page: {listing(unseen)}."))
 
     def _tick_only(self, dataset: str, ids: list[str]) -> None:
         if any(one.record.archived and one.record.id in ids for one in listed_overviews(self._ws, None, archived=True)):
@@ -85,7 +93,7 @@ class ExperimentTable(Part):
             for one in newest_first
             if one.record.dataset.name == self._dataset.value and (self._archived.value or not one.record.archived)
         ]
-        self._order = [one.record.id for one in reversed(shown)]
+        self._names = {one.record.id: one.record.name for one in reversed(shown)}
         self._grid.show(
             len(shown),
             lambda start, stop: list(map(_line, shown[start:stop])),
