@@ -1,4 +1,4 @@
-"""Potato's two stores: a folder of JSON and JSONL files, and one SQLite file."""
+"""Reading Potato's two stores: a folder of JSON and JSONL files, and one SQLite file."""
 
 from __future__ import annotations
 
@@ -8,28 +8,25 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 
 from evalnb.errors import InvalidInputError, NotFoundError, Remedy
 from evalnb.formats import jsonfiles
-from evalnb.formats.files import replacing
+from evalnb.formats.seals import Seal, seal_of
 from evalnb.formats.table import Table
 from evalnb.records import values
 
 T = TypeVar("T")
 STORAGES = ("file", "sqlite")
 SQLITE_NAME = "datasets.sqlite"
-_SCHEMA = """
-CREATE TABLE datasets (name TEXT PRIMARY KEY, description TEXT, created_at TEXT);
-CREATE TABLE versions (dataset TEXT, version_id TEXT, created_at TEXT, example_count INTEGER, tags TEXT, note TEXT,
-    seq INTEGER, PRIMARY KEY (dataset, version_id));
-CREATE TABLE examples (dataset TEXT, version_id TEXT, example_id TEXT, payload TEXT);
-CREATE INDEX idx_examples_ver ON examples (dataset, version_id);
-CREATE TABLE experiments (id TEXT PRIMARY KEY, dataset_name TEXT, created_at TEXT, payload TEXT);
-"""
+_NAME_BYTES, _SHORTENED_BYTES = 255, 90
+
+# By tag and version number, how often the tag was taken off that version.
+Left = dict[str, dict[Annotated[int, msgspec.Meta(ge=1)], Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]]]
 
 
 class VersionMeta(msgspec.Struct):
@@ -45,6 +42,7 @@ class DatasetExtra(msgspec.Struct):
 
     mapping: dict[str, str | None] = {}
     imported: dict[str, Any] = {}  # by example: what imports from tasks and traces last wrote
+    tags_left: Left | msgspec.UnsetType = msgspec.UNSET
 
 
 class DatasetMeta(msgspec.Struct):
@@ -55,13 +53,21 @@ class DatasetMeta(msgspec.Struct):
     evalnb: DatasetExtra | msgspec.UnsetType = msgspec.UNSET
 
 
+class Document(NamedTuple):
+    """An experiment in a store."""
+
+    text: bytes
+    seal: Seal | None  # if it is as a dump wrote it, and where
+    parse: Callable[[], Any]
+
+
 @dataclass
 class Contents:
-    """A store's datasets and experiments. Examples and experiments are JSON objects, read as they are needed."""
+    """A store's datasets and experiments. Examples, which are JSON objects, and experiments are read as needed."""
 
     datasets: list[DatasetMeta]
     examples: Callable[[DatasetMeta, VersionMeta], Iterable[Any]]
-    experiments: Iterable[Any]
+    experiments: Iterable[Document]
 
 
 def shaped(value: Any, kind: type[T], place: str) -> T:
@@ -69,7 +75,7 @@ def shaped(value: Any, kind: type[T], place: str) -> T:
     try:
         if isinstance(value, InvalidInputError):
             raise value
-        return msgspec.convert(values.plain(value, depth=-8), kind)
+        return msgspec.convert(values.plain(value, depth=-8), kind, str_keys=True)
     except InvalidInputError as error:
         raise InvalidInputError(f"{place}: {error.cause}", f"{error.remedy} {restore}".lstrip()) from None
     except msgspec.ValidationError as error:
@@ -97,12 +103,14 @@ def opened(folder: Path, storage: str | None) -> Iterator[Contents]:
         if found == ["file"]:
             yield _read_files(folder)
         else:
-            with closing(
-                sqlite3.connect(f"{(folder / SQLITE_NAME).resolve().as_uri()}?mode=ro", uri=True)
-            ) as connection:
+            with closing(sqlite_reader(folder)) as connection:
                 yield _read_sqlite(connection)
     except (FileNotFoundError, sqlite3.Error, json.JSONDecodeError) as error:
         raise InvalidInputError(f"The store in {folder} is damaged or incomplete ({error}).", "Restore it.") from None
+
+
+def sqlite_reader(folder: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{(folder / SQLITE_NAME).resolve().as_uri()}?mode=ro", uri=True)
 
 
 def read_document(path: Path) -> Any:
@@ -121,7 +129,15 @@ def _read_files(folder: Path) -> Contents:
             raise InvalidInputError(f"{path} is listed in meta.json but missing.", "Restore it.")
         return (value for _, value in jsonfiles.read_lines(path, Table(str(path), "line"), "utf-8", limited=False))
 
-    return Contents(list(homes.values()), examples, map(read_document, sorted(folder.glob("experiments/*.json"))))
+    def experiment(path: Path) -> Document:
+        try:
+            seal = seal_of(text := path.read_bytes())
+        except OSError:  # parsing it says what is wrong
+            text, seal = b"", None
+        is_in_place = seal and path.name == file_name(seal.id, ".json")
+        return Document(text, seal if is_in_place else None, partial(read_document, path))
+
+    return Contents(list(homes.values()), examples, map(experiment, sorted(folder.glob("experiments/*.json"))))
 
 
 def _read_sqlite(connection: sqlite3.Connection) -> Contents:
@@ -138,90 +154,21 @@ def _read_sqlite(connection: sqlite3.Connection) -> Contents:
         meta = {"name": name, "description": description, "created_at": created_at, "versions": versions}
         datasets.append(shaped(meta | extras.get(name, {}), DatasetMeta, SQLITE_NAME))
 
-    def payloads(query: str, *params: str) -> Iterator[Any]:
-        yield from (values.parse(str(payload)) for (payload,) in connection.execute(query, params))
-
     def examples(dataset: DatasetMeta, version: VersionMeta) -> Iterator[Any]:
         query = "SELECT payload FROM examples WHERE dataset = ? AND version_id = ? ORDER BY rowid"
-        return payloads(query, dataset.name, version.version_id)
+        return (values.parse(str(one)) for (one,) in connection.execute(query, (dataset.name, version.version_id)))
 
-    return Contents(datasets, examples, payloads("SELECT payload FROM experiments ORDER BY id"))
+    def experiments() -> Iterator[Document]:
+        for stored_id, payload in connection.execute("SELECT id, payload FROM experiments ORDER BY id"):
+            seal = seal_of(text := str(payload).encode())
+            yield Document(text, seal if seal and seal.id == stored_id else None, partial(values.parse, str(payload)))
 
-
-def _line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def file_name(name: str) -> str:
-    """Safe on Windows too. The true name is inside the file."""
-    return re.sub(r'[%/\\:*?"<>|\x00-\x1f]|^\.|\.$', lambda match: f"%{ord(match[0]):02X}", name)
+    return Contents(datasets, examples, experiments())
 
 
-def write_document(path: Path, value: Any) -> None:
-    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, indent=2) + "\n"
-    if not path.is_file() or path.read_bytes() != text.encode():
-        with replacing(path) as partial:
-            partial.write_text(text, encoding="utf-8", newline="\n")
-
-
-def write_files(folder: Path, contents: Contents) -> None:
-    (folder / "datasets").mkdir(parents=True, exist_ok=True)
-    patterns = ("datasets/*/meta.json", "datasets/*/v[0-9][0-9][0-9][0-9]*.jsonl", "experiments/*.json")
-    stale = {path for pattern in patterns for path in folder.glob(pattern)}
-    for dataset in contents.datasets:
-        home = folder / "datasets" / file_name(dataset.name)
-        written = _versions_written(home / "meta.json")
-        for version in dataset.versions:
-            path = home / f"{version.version_id}.jsonl"
-            if path not in stale or (version.version_id, version.created_at, version.example_count) not in written:
-                with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-                    file.writelines(_line(example) + "\n" for example in contents.examples(dataset, version))
-            stale.discard(path)
-        write_document(home / "meta.json", dataset)  # last, so that it never lists a file that is not there
-        stale.discard(home / "meta.json")
-    for experiment in contents.experiments:
-        write_document(path := folder / "experiments" / f"{file_name(experiment['id'])}.json", experiment)
-        stale.discard(path)
-    remove(stale)
-
-
-def remove(stale: Iterable[Path]) -> None:
-    """Each file, and its folder once that is empty."""
-    for path in sorted(stale):
-        path.unlink()
-        if not any(path.parent.iterdir()):
-            path.parent.rmdir()
-
-
-def _versions_written(meta: Path) -> set[tuple[Any, ...]]:
-    """Versions never change, so one that an earlier dump wrote need not be written again."""
-    try:
-        versions = shaped(read_document(meta), DatasetMeta, "").versions
-    except (OSError, InvalidInputError):
-        return set()
-    return {(version.version_id, version.created_at, version.example_count) for version in versions}
-
-
-def write_sqlite(folder: Path, contents: Contents) -> None:
-    with replacing(folder / SQLITE_NAME) as partial, closing(sqlite3.connect(partial)) as connection:
-        try:
-            connection.executescript(_SCHEMA)
-            for dataset in contents.datasets:
-                connection.execute("INSERT INTO datasets VALUES (?, ?, ?)", msgspec.structs.astuple(dataset)[:3])
-                if dataset.evalnb:
-                    extra = _line(msgspec.to_builtins(dataset.evalnb))
-                    connection.execute("CREATE TABLE IF NOT EXISTS evalnb_datasets (name TEXT PRIMARY KEY, extra TEXT)")
-                    connection.execute("INSERT INTO evalnb_datasets VALUES (?, ?)", (dataset.name, extra))
-                for seq, version in enumerate(dataset.versions, 1):
-                    key = (dataset.name, version.version_id)
-                    row = (*key, version.created_at, version.example_count, _line(version.tags), version.note, seq)
-                    connection.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-                    examples = ((*key, one["id"], _line(one)) for one in contents.examples(dataset, version))
-                    connection.executemany("INSERT INTO examples VALUES (?, ?, ?, ?)", examples)
-            experiments = (
-                (one["id"], one["dataset_name"], one["created_at"], _line(one)) for one in contents.experiments
-            )
-            connection.executemany("INSERT INTO experiments VALUES (?, ?, ?, ?)", experiments)
-            connection.commit()
-        except sqlite3.OperationalError as error:
-            raise OSError(str(error)) from error
+def file_name(name: str, ending: str = "") -> str:
+    """Safe on Windows too, and cut short where no file system would take it. The true name is inside the file."""
+    safe = re.sub(r'[%/\\:*?"<>|\x00-\x1f]|^\.|\.$', lambda match: f"%{ord(match[0]):02X}", name)
+    if len((safe + ending).encode()) > _NAME_BYTES:
+        safe = f"{safe.encode()[:_SHORTENED_BYTES].decode(errors='ignore')}~{values.short_digest(name)}"
+    return safe + ending

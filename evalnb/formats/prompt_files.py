@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from evalnb.errors import InvalidInputError
-from evalnb.formats import potato
+from evalnb.formats import potato, potato_writing
 from evalnb.records.values import short_digest
 
 FOLDER = "saved-prompts"  # many a repository has a `prompts` of its own
@@ -28,6 +28,7 @@ class VersionMeta(msgspec.Struct):
 class PromptMeta(msgspec.Struct):
     name: str
     versions: list[VersionMeta]
+    tags_left: potato.Left | msgspec.UnsetType = msgspec.UNSET
 
 
 @dataclass
@@ -63,15 +64,14 @@ def write(folder: Path, histories: list[History]) -> None:
     for history in histories:
         name = history.meta.name
         # Names that differ only in case would share a folder on macOS and Windows.
-        home = (
-            folder / FOLDER / (potato.file_name(name) + f"~{short_digest(name)[:8]}" * (spellings[name.casefold()] > 1))
-        )
+        ending = f"~{short_digest(name)[:8]}" if spellings[name.casefold()] > 1 else ""
+        home = folder / FOLDER / potato.file_name(name, ending)
         for version, spec in zip(history.meta.versions, history.specs, strict=True):
-            potato.write_document(path := home / f"{version.version_id}.json", _with_texts(spec, _in_lines))
+            potato_writing.write_document(path := home / f"{version.version_id}.json", _with_texts(spec, _in_lines))
             stale.discard(path)
-        potato.write_document(home / "meta.json", history.meta)  # last, so that it never lists a missing file
+        potato_writing.write_document(home / "meta.json", history.meta)  # last, so it never lists a missing file
         stale.discard(home / "meta.json")
-    potato.remove(stale)
+    potato_writing.remove(stale)
 
 
 def _with_texts(spec: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:

@@ -39,7 +39,8 @@ class Mirror:
             try:
                 with self._writing:
                     self._load()
-                    self._ws.dump(self._folder, storage=self._storage, force=True)
+                    self._ws.dump(self._folder, storage=self._storage)
                     self._seen = self._files()
             except (EvalnbError, OSError) as error:  # the change itself is saved, so the request has not failed
+                self._seen = set()
                 logging.getLogger("uvicorn.error").error("The copy in %s is behind: %s", self._folder, error)

@@ -69,6 +69,7 @@ def create(db: Db, name: str, description: str, created_at: datetime | None = No
 
 def delete(db: Db, dataset: DatasetRecord) -> None:
     db.add("deleted", name=dataset.name, created_at=dataset.created_at)
+    db.add("deleted", name=f"versions/{dataset.name}/{latest_number(db, dataset)}", created_at=dataset.created_at)
     for table in ("revisions", "tags", "versions", "imported"):
         db.run(f"DELETE FROM store.{table} WHERE dataset = ?", dataset.key)
     db.run("DELETE FROM store.datasets WHERE key = ?", dataset.key)

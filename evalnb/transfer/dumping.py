@@ -1,63 +1,99 @@
-"""Making a folder a copy of the workspace's datasets, experiments and saved prompts."""
+"""Making a folder a copy of the workspace's datasets, experiments and saved prompts.
+
+A dump only reads the workspace, a piece at a time, so that others have their turn in between.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from evalnb import images
 from evalnb.datasets.selection import BATCH
-from evalnb.errors import ConflictError, Remedy, check_choice, listing, warn
-from evalnb.formats import potato, prompt_files
+from evalnb.errors import NotFoundError, StorageError, WorkspaceBusyError, check_choice, listing, warn
+from evalnb.formats import potato, potato_writing, prompt_files, seals
 from evalnb.formats.imaging import copy_image
-from evalnb.formats.potato import Contents, DatasetMeta, VersionMeta
-from evalnb.markup import count
+from evalnb.formats.potato import DatasetMeta, VersionMeta
 from evalnb.records.columns import Target
 from evalnb.results.overview import summarised
 from evalnb.results.scores import RunScores
-from evalnb.store import Db, Store, catalog, experiments, image_files, imported, results, revisions
-from evalnb.transfer import preferences, prompts
-from evalnb.transfer.loading import Transfer, merge
-from evalnb.transfer.payloads import PreferencePayload, time_text, to_payload
+from evalnb.store import Store, catalog, experiments, image_files, results, revisions, sharing
+from evalnb.store.experiments import ExperimentRecord
+from evalnb.store.journal import Result, Scored
+from evalnb.transfer import copies, datasets, preferences, prompts, surveying
+from evalnb.transfer.datasets import Reading
+from evalnb.transfer.experiments import Holdings, by_fingerprint, fingerprint
+from evalnb.transfer.outcome import Transfer
+from evalnb.transfer.payloads import time_text, to_payload
+from evalnb.transfer.surveying import Ours, Survey
 
 
 def dump(store: Store, folder: Path, storage: str, force: bool) -> Transfer:
     check_choice("storage", storage, potato.STORAGES)
-    with experiments.current(store, write=True) as db:
-        if not force:
-            _check_nothing_is_lost(db, folder, storage)
-        datasets = {dataset.name: dataset for dataset in catalog.all_datasets(db)}
-        metas = [_meta(db, dataset) for dataset in datasets.values()]
-        records = experiments.listed(db)
+    reading, warnings = partial(experiments.current, store, doing="writing a dump"), list[str]()
+    with _alone_in(folder, store.timeout):
+        with reading() as db:
+            records = {dataset.name: dataset for dataset in catalog.all_datasets(db)}
+            ours = Ours(
+                datasets=records,
+                metas={name: datasets.meta_of(db, dataset) for name, dataset in records.items()},
+                experiments=by_fingerprint(db),
+                holdings=Holdings(db),
+                prompts=prompts.histories(db, warnings),
+            )
+            verdicts = sharing.given_verdicts(db)
+            pictures = image_files.referred_to(db, "revisions") if image_files.listed(store.folder) else set()
+        survey = surveying.forced(ours, folder, storage) if force else surveying.checked(reading, ours, folder, storage)
 
-        def examples(meta: DatasetMeta, version: VersionMeta) -> Iterator[dict[str, Any]]:
-            dataset, number = datasets[meta.name], int(version.version_id[1:])
-            positions = revisions.positions(db, dataset, number)
-            for start in range(0, len(positions), BATCH):
-                yield from (
-                    row.example().to_dict()
-                    for row in revisions.rows_at(db, dataset, number, positions[start : start + BATCH])
-                )
-
-        for name in image_files.referred_to(db, "revisions") if image_files.listed(store.folder) else ():
+        for name in pictures:
             copy_image(store.folder / images.FOLDER / name, folder / images.FOLDER / name)
-        write = potato.write_files if storage == "file" else potato.write_sqlite
-        verdicts = preferences.by_experiment(db)
-        payloads = (_payload(store, db, record, verdicts.get(record.key, [])) for record in records)
-        write(folder, Contents(metas, examples, payloads))
-        warnings = _about_names(metas) if storage == "file" else []
-        prompt_files.write(folder, histories := prompts.histories(db, warnings))
+        outgoing = potato_writing.Outgoing(
+            datasets=list(ours.metas.values()),
+            examples=partial(_examples, reading, ours),
+            kept_versions=survey.kept_versions,
+            experiments=_experiments(store, reading, ours, survey, indent=2 if storage == "file" else 0),
+        )
+        write = potato_writing.write_files if storage == "file" else potato_writing.write_sqlite
+        write(folder, outgoing)
+        prompt_files.write(folder, ours.prompts)
+    warnings = (_about_names(outgoing.datasets) if storage == "file" else []) + warnings
     warn(*warnings)
-    given = (one for groups in verdicts.values() for group in groups for one in group.verdicts)
     return Transfer(
-        datasets=len(metas),
-        versions=sum(len(meta.versions) for meta in metas),
-        experiments=len(records),
-        verdicts=sum(bool(one.winner or one.error) for one in given),
-        prompt_versions=sum(len(history.specs) for history in histories),
+        datasets=len(ours.metas),
+        versions=sum(len(meta.versions) for meta in ours.metas.values()),
+        experiments=len(ours.experiments),
+        verdicts=verdicts,
+        prompt_versions=sum(len(history.specs) for history in ours.prompts),
         warnings=warnings,
     )
+
+
+@contextmanager
+def _alone_in(folder: Path, timeout: float) -> Iterator[None]:
+    """Two dumps at once would each overwrite what the other wrote after it had looked."""
+    lock = FileLock(path := folder / ".dump.lock")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(NotImplementedError):  # a file system without locks
+            lock.acquire(timeout=timeout)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
+            lock.release()
+    except Timeout:
+        raise WorkspaceBusyError(f"Another dump kept {folder} busy for {timeout:g} s.", "Try again.") from None
+    except OSError as error:
+        raise StorageError(
+            f"{folder} could not be written ({error.strerror or error}).", "Check the path and the free space."
+        ) from None
 
 
 def _about_names(metas: list[DatasetMeta]) -> list[str]:
@@ -69,41 +105,53 @@ def _about_names(metas: list[DatasetMeta]) -> list[str]:
     ]
 
 
-def _check_nothing_is_lost(db: Db, folder: Path, storage: str) -> None:
-    """Try loading the folder, and undo it: whatever that would add, the dump would overwrite."""
-    missing = Transfer()
-    if storage in potato.storages_in(folder):
-        with potato.opened(folder, storage) as contents:
-            missing = merge(db, contents, only_new=True)
-    merged = prompts.merge(db, prompt_files.read(folder), only_new=True)  # both storages share these files
-    db.start_over()
-    is_ahead = missing.datasets or missing.versions or missing.experiments or missing.verdicts
-    counts = {"prompt version": merged.versions, "prompt tag": merged.tags}
-    lacking = ([str(missing)] if is_ahead else []) + [count(n, noun) for noun, n in counts.items() if n]
-    if lacking:
-        raise ConflictError(
-            f"{folder} holds {', '.join(lacking)} that this workspace lacks.",
-            Remedy("force_dump", "Load it first, or overwrite it with force=True."),
-        )
+def _examples(reading: Reading, ours: Ours, meta: DatasetMeta, version: VersionMeta) -> Iterator[dict[str, Any]]:
+    dataset, number = ours.datasets[meta.name], int(version.version_id[1:])
+    with reading() as db:
+        positions = revisions.positions(db, dataset, number)
+    for start in range(0, len(positions), BATCH):
+        with reading() as db:
+            rows = revisions.rows_at(db, dataset, number, positions[start : start + BATCH])
+        yield from (row.example().to_dict() for row in rows)
 
 
-def _meta(db: Db, dataset: catalog.DatasetRecord) -> DatasetMeta:
-    versions = [
-        VersionMeta(v.id, time_text(v.created_at), v.example_count, list(v.tags), v.note)
-        for v in catalog.versions(db, dataset)
-    ]
-    meta = DatasetMeta(dataset.name, dataset.description, time_text(dataset.created_at), versions)
-    extra = potato.DatasetExtra(mapping=catalog.mapping(db, dataset), imported=imported.select(db, dataset))
-    if extra.mapping or extra.imported:
-        meta.evalnb = extra
-    return meta
+def _ids(records: Sequence[ExperimentRecord], stored: Mapping[int, str]) -> dict[int, str]:
+    """By key. An experiment keeps the id that it has in the store, so its file does not move as people take turns."""
+    ids, taken = dict(stored), set(stored.values())
+    for record in (one for one in records if one.key not in stored):
+        if (free := record.id) in taken:
+            numbers = (int(one[4:]) for one in taken if re.fullmatch("exp-[0-9]{1,8}", one))
+            free = f"exp-{max(numbers, default=0) + 1:04d}"
+        ids[record.key] = free
+        taken.add(free)
+    return ids
 
 
-def _payload(
-    store: Store, db: Db, record: experiments.ExperimentRecord, verdicts: list[PreferencePayload]
-) -> dict[str, Any]:
-    stored = RunScores.load(store, db, record)
-    table = revisions.field_texts(db, record.dataset, record.version, [Target("id")])
-    ids = table[1].take(table[0].to_numpy().searchsorted(stored.selection.positions)).to_pylist()
-    means = {name: summarised(stored.grid(name)).mean for name in stored.numeric_metrics}
-    return to_payload(record, means, ids, results.results(db, record.key), results.scores(db, record.key), verdicts)
+def _experiments(
+    store: Store, reading: Reading, ours: Ours, survey: Survey, *, indent: int
+) -> Iterator[potato_writing.Experiment]:
+    ids = _ids(records := list(ours.experiments.values()), survey.ids)
+    for record in records:
+        with suppress(NotFoundError):  # it was deleted meanwhile
+            is_kept = record.key in survey.kept_experiments
+            text = None if is_kept else _text(store, reading, record.key, ids[record.key], indent)
+            yield potato_writing.Experiment(ids[record.key], record.dataset.name, time_text(record.created_at), text)
+
+
+def _text(store: Store, reading: Reading, key: int, stored_id: str, indent: int) -> bytes:
+    with reading() as db:
+        record, resumes = experiments.get(db, key), sharing.resumes(db)[key]
+        mark = fingerprint(record, sharing.fingerprints(db, key)[key], resumes)
+        run, tables = RunScores.load(store, db, record), copies.stored_tables(db, key)
+        table = revisions.field_texts(db, record.dataset, record.version, [Target("id")])
+        verdicts = preferences.of_experiment(db, key)
+    payload = to_payload(
+        record,
+        means={name: summarised(run.grid(name)).mean for name in run.numeric_metrics},
+        ids=table[1].take(table[0].to_numpy().searchsorted(run.selection.positions)).to_pylist(),
+        results=results.entries_in(Result, tables[Result]),
+        scores=results.entries_in(Scored, tables[Scored]),
+        preferences=verdicts,
+        resumes=resumes,
+    )
+    return seals.sealed(payload | {"id": stored_id}, mark, indent=indent)

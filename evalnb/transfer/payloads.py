@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -80,6 +81,7 @@ class ExperimentExtra(msgspec.Struct):
     spec: RunSpec | None = None
     stop: Stop | None = None
     preferences: list[PreferencePayload] | msgspec.UnsetType = msgspec.UNSET
+    resumes: list[str] | msgspec.UnsetType = msgspec.UNSET  # the time of each
 
 
 class ScorePayload(msgspec.Struct):
@@ -147,6 +149,7 @@ def to_payload(
     results: list[Result],
     scores: list[Scored],
     preferences: list[PreferencePayload],
+    resumes: Collection[datetime],
 ) -> dict[str, Any]:
     by_result = defaultdict(list)
     for score in sorted(scores, key=lambda one: one.metric):
@@ -175,6 +178,7 @@ def to_payload(
         spec=record.spec,
         stop=record.stop,
         preferences=preferences or msgspec.UNSET,
+        resumes=list(map(time_text, sorted(resumes))) or msgspec.UNSET,
     )
     return _with_extra(payload, extra)
 

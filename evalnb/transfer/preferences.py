@@ -3,33 +3,46 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
+from evalnb.markup import count
 from evalnb.records.values import encode
 from evalnb.results import lineage
 from evalnb.specs import EvaluatorSpec
 from evalnb.store import Db, catalog, experiments, preferences
 from evalnb.store.preferences import Verdict
+from evalnb.transfer.outcome import Transfer
 from evalnb.transfer.payloads import PreferencePayload, VerdictPayload, time_of, time_text
 
 _AS_THEY_ARE = [name for name in VerdictPayload.__struct_fields__ if name != "created_at"]
 
 
-def by_experiment(db: Db) -> dict[int, list[PreferencePayload]]:
+class Lacking(NamedTuple):
+    judge: EvaluatorSpec | None
+    verdicts: list[Verdict]
+
+    @property
+    def given(self) -> int:
+        return sum(bool(one.winner or one.error) for one in self.verdicts)
+
+
+def of_experiment(db: Db, key: int) -> list[PreferencePayload]:
+    if not (stored := preferences.everything(db, key)):
+        return []
     uids, judges = {record.key: record.uid for record in experiments.listed(db)}, preferences.judges(db)
     groups = defaultdict(list)
-    for verdict in preferences.everything(db):
+    for verdict in stored:
         fields = {name: getattr(verdict, name) for name in _AS_THEY_ARE}
-        group = (verdict.first_run, verdict.name, uids[verdict.second_run], judges.get(verdict.judging or 0, ""))
+        group = (verdict.name, uids[verdict.second_run], judges.get(verdict.judging or 0, ""))
         groups[group].append(VerdictPayload(**fields, created_at=time_text(verdict.created_at)))
-    found = defaultdict(list)
-    for (first, name, second, judge), verdicts in sorted(groups.items()):
+    found = []
+    for (name, second, judge), verdicts in sorted(groups.items()):
         spec = msgspec.json.decode(judge, type=EvaluatorSpec) if judge else None
-        found[first].append(PreferencePayload(name=name, second=second, judge=spec, verdicts=verdicts))
+        found.append(PreferencePayload(name=name, second=second, judge=spec, verdicts=verdicts))
     return found
 
 
@@ -40,12 +53,13 @@ def _question(verdict: Verdict, origins: Mapping[int, str]) -> tuple[Any, ...]:
     return verdict.name, verdict.example_id, verdict.repetition, *shown, *rater
 
 
-def merge(db: Db, incoming: Mapping[str, Iterable[PreferencePayload]], only_new: bool) -> int:
-    """Add the verdicts that the workspace lacks, and count them. `incoming` is by the first experiment's uid."""
+def lacking(
+    db: Db, incoming: Sequence[tuple[int, PreferencePayload]], keys: Mapping[str, int], only_new: bool
+) -> list[Lacking]:
+    """The verdicts that the workspace lacks. Each group comes with its first experiment's key; `keys` is by uid."""
     if not incoming:
-        return 0
-    records = experiments.listed(db)
-    keys, origins = {one.uid: one.key for one in records}, {one.key: lineage.origin(db, one) for one in records}
+        return []
+    origins = {one.key: lineage.origin(db, one) for one in experiments.listed(db)}
     deleted = dict(sorted(catalog.deleted(db))) if only_new else {}
     held: dict[tuple[Any, ...], set[datetime]] = defaultdict(set)
     for verdict in preferences.everything(db):
@@ -58,17 +72,25 @@ def merge(db: Db, incoming: Mapping[str, Iterable[PreferencePayload]], only_new:
         since = [*(times or ()), *filter(None, [deleted.get(preferences.votes_mark(verdict.name))])]
         return all(verdict.created_at > moment for moment in since)
 
-    added = 0
-    for first, groups in incoming.items():
-        for group in (one for one in groups if first in keys and one.second in keys):
-            verdicts = [one for one in _verdicts(group, keys[first], keys[group.second]) if is_new(one)]
-            if verdicts and group.judge:
-                judging = preferences.add_judging(db, encode(group.judge).decode(), running=False)
-                preferences.add(db, [msgspec.structs.replace(one, judging=judging) for one in verdicts])
-            elif verdicts:
-                preferences.replace(db, verdicts)
-            added += sum(bool(one.winner or one.error) for one in verdicts)
-    return added
+    found = (
+        Lacking(group.judge, list(filter(is_new, _verdicts(group, first, keys[group.second]))))
+        for first, group in incoming
+        if first in origins and keys.get(group.second) in origins
+    )
+    return [one for one in found if one.verdicts]
+
+
+def add(db: Db, groups: Iterable[Lacking], added: Transfer) -> None:
+    overruled = 0
+    for group in groups:
+        if group.judge:
+            judging = preferences.add_judging(db, encode(group.judge).decode(), running=False)
+            preferences.add(db, [msgspec.structs.replace(one, judging=judging) for one in group.verdicts])
+        else:
+            overruled += preferences.replace(db, group.verdicts)
+        added.verdicts += group.given
+    if overruled:
+        added.warnings.append(f"Replaced {count(overruled, 'verdict')} with the same rater's later one in the store.")
 
 
 def _verdicts(group: PreferencePayload, first: int, second: int) -> list[Verdict]:

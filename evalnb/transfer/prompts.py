@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections import Counter
 from typing import Any
 
 from evalnb.candidates.prompt import Prompt
@@ -12,15 +12,10 @@ from evalnb.models import as_model, remake_model
 from evalnb.records import names, secrets
 from evalnb.specs import released
 from evalnb.specs.models import EndpointSpec
-from evalnb.store import Db, catalog, library
+from evalnb.store import Db, library, sharing
+from evalnb.transfer import tags
+from evalnb.transfer.outcome import Transfer
 from evalnb.transfer.payloads import time_of, time_text
-
-
-@dataclass
-class Merged:
-    versions: int = 0
-    tags: int = 0
-    warnings: list[str] = field(default_factory=list)
 
 
 def histories(db: Db, warnings: list[str]) -> list[History]:
@@ -34,33 +29,63 @@ def histories(db: Db, warnings: list[str]) -> list[History]:
         history = found.setdefault(name, History(PromptMeta(name, []), []))
         history.meta.versions.append(VersionMeta(version.id, time_text(version.created_at), list(version.tags), note))
         history.specs.append(shown)
+    for name, history in found.items():
+        history.meta.tags_left = tags.as_dumped(sharing.left_by_prompt_tags(db, name))
     return list(found.values())
 
 
-def merge(db: Db, incoming: list[History], only_new: bool) -> Merged:
+def unseen(ours: list[History], theirs: list[History]) -> Counter[str]:
+    """How much of each kind a dump would overwrite."""
+    by_name, found = {history.meta.name: history for history in ours}, Counter[str]()
+    for their in theirs:
+        our = by_name.get(their.meta.name, History(PromptMeta(their.meta.name, []), []))
+        _check_history(our, their)
+        found["prompt version"] += max(len(their.specs) - len(our.specs), 0)
+        found["prompt tag"] += tags.unseen(_tags(our), _tags(their), len(our.specs))
+        notes = zip(_notes(our), _notes(their), strict=False)
+        found["prompt note"] += sum(tags.joined(one, other) != one for one, other in notes)
+    return found
+
+
+def merge(db: Db, incoming: list[History], added: Transfer, only_new: bool) -> None:
     """With `only_new`, no tag goes back to a version that it left."""
-    secrets.remember_environment()
-    merged, left = Merged(), {mark for mark, _ in catalog.deleted(db)} if only_new else set()
-    for history in incoming:
-        merged.versions += _merge_versions(db, history)
-        _merge_tags(db, history.meta, left, merged)
-    return merged
+    by_name = {history.meta.name: history for history in histories(db, [])}
+    for their in incoming:
+        name = names.check_name("prompt", their.meta.name)
+        our, notes = by_name.get(name, History(PromptMeta(name, []), [])), _notes(their)
+        _check_history(our, their)
+        for index in range(len(our.specs), len(their.specs)):
+            spec = _checked(their.specs[index], f"The store's prompt {name!r}, v{index + 1}")
+            library.add_prompt(db, name, index + 1, spec, notes[index], time_of(their.meta.versions[index].created_at))
+            added.prompt_versions += 1
+        moves, warnings = tags.merged(_tags(our), _tags(their), versions=len(their.specs), only_new=only_new)
+        for move in moves:
+            sharing.put_prompt_tag(db, name, *move)
+        for number, (one, other) in enumerate(zip(_notes(our), notes, strict=False), 1):
+            if (note := tags.joined(one, other)) != one:
+                sharing.set_prompt_note(db, name, number, note)
+                warnings += [f"the store has another note on v{number}. Both are kept."] if note != other else []
+        added.warnings += [f"The prompt {name}: {warning}" for warning in warnings]
+        if sum(one.meta.name == name for one in incoming) > 1:  # as when its folder was copied
+            by_name = {history.meta.name: history for history in histories(db, [])}
 
 
-def _merge_versions(db: Db, history: History) -> int:
-    name = names.check_name("prompt", history.meta.name)
-    held = [spec for _, _, spec in library.prompts(db, name)]
-    for number, (version, spec) in enumerate(zip(history.meta.versions, history.specs, strict=True), 1):
-        if number > len(held):
-            spec = _checked(spec, f"The store's prompt {name!r}, v{number}")
-            note = secrets.hide_known(names.check_text("note", version.note))
-            library.add_prompt(db, name, number, spec, note, time_of(version.created_at))
-        elif not library.is_same_prompt(*secrets.hide_known_in([held[number - 1], spec])):
+def _tags(history: History) -> dict[str, tags.Tag]:
+    return tags.tags_of(history.meta.versions, history.meta.tags_left)
+
+
+def _notes(history: History) -> list[str]:
+    return [secrets.hide_known(names.check_text("note", version.note)) for version in history.meta.versions]
+
+
+def _check_history(ours: History, theirs: History) -> None:
+    for number, (one, other) in enumerate(zip(ours.specs, theirs.specs, strict=False), 1):
+        if not library.is_same_prompt(one, secrets.hide_known_in(other)):
             raise ConflictError(
-                f"The history of the prompt {name!r} disagrees: v{number} in the store is not the workspace's "
-                f"v{number}. Nothing was changed. Load the store into a new workspace and save your prompt there."
+                f"The history of the prompt {theirs.meta.name!r} disagrees: v{number} in the store is not the "
+                f"workspace's v{number}. Nothing was changed. Load the store into a new workspace and save your "
+                "prompt there."
             )
-    return max(len(history.specs) - len(held), 0)
 
 
 def _checked(spec: dict[str, Any], place: str) -> dict[str, Any]:
@@ -85,23 +110,3 @@ def _checked(spec: dict[str, Any], place: str) -> dict[str, Any]:
     if has_key or secrets.hide_known_in(spec) != spec:
         raise InvalidInputError(f"{place} holds an API key, and keys are never stored.", "Take it out of the file.")
     return spec
-
-
-def _merge_tags(db: Db, meta: PromptMeta, left: set[str], merged: Merged) -> None:
-    ours = {tag: version.number for _, version, _ in library.prompts(db, meta.name) for tag in version.tags}
-    theirs = {tag: number for number, version in enumerate(meta.versions, 1) for tag in version.tags}
-    for tag, number in theirs.items():
-        is_newer_here = ours.get(tag, 0) > len(meta.versions)
-        if is_newer_here or ours.get(tag) == number or library.tag_mark(meta.name, tag, number) in left:
-            continue
-        try:
-            names.check_tag(tag)
-        except InvalidInputError as error:
-            merged.warnings.append(f"The prompt {meta.name}: a tag was left out. {error}")
-            continue
-        library.tag_prompt(db, meta.name, tag, number)
-        merged.tags += 1
-        if tag in ours:
-            merged.warnings.append(
-                f"The prompt {meta.name}: moved the tag {tag!r} from v{ours[tag]} to v{number}, as in the store."
-            )

@@ -104,7 +104,7 @@ class Workspace(
     def load(
         self, path: str | os.PathLike[str], *, storage: str | None = None, only_new: bool = False
     ) -> transfer.Transfer:
-        """Add what a dump or a Potato store has and this workspace lacks.
+        """Add what a dump or a Potato store has and this workspace lacks, such as the results of a resumed run.
 
         With `only_new`, what was deleted here stays deleted, and no tag goes back to a version that it left.
         """

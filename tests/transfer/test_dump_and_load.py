@@ -1,9 +1,13 @@
+import json
+import threading
+
 import pandas as pd
 import pytest
 
 import evalnb
 from evalnb import evaluators as ev
-from evalnb.errors import ConflictError, EvalnbWarning, InvalidInputError, NotFoundError
+from evalnb.errors import ConflictError, EvalnbWarning, InvalidInputError, NotFoundError, StorageError
+from evalnb.transfer import arrivals, datasets, dumping
 
 
 @pytest.fixture
@@ -112,3 +116,95 @@ def test_a_name_that_potato_would_not_find_is_warned_of(ws, numbers, tmp_path):
     with pytest.warns(EvalnbWarning, match="Potato will find no examples in 'qa: v2':"):
         ws.dump(tmp_path / "a")
     assert ws.dump(tmp_path / "b", storage="sqlite").warnings == []
+
+
+@pytest.mark.parametrize("storage", ["file", "sqlite"])
+def test_names_of_100_chinese_characters_dump_and_load(ws, other, numbers, tmp_path, storage):
+    names = ["评" * 100, "评" * 99 + "估"]
+    for name in names:
+        ws.save_prompt(name, "{{n}}")
+        runs = [ws.run(ds, lambda n: n, name=end + name[1:]) for ds in [numbers(2, name)] for end in "甲乙"]
+        task = ws.create_task(name, runs)
+        task.submit(task.next("script"), "script", {"winner": "tie"})
+    ws.dump(tmp_path / "a", storage=storage)
+    assert str(other.load(tmp_path / "a")) == "2 datasets, 2 versions, 4 experiments, 2 verdicts, 2 prompt versions"
+    assert set(other.datasets()["name"]) == set(other.prompts()["name"]) == set(names)
+    other.dump(tmp_path / "b", storage=storage)
+    assert files(tmp_path / "a") == files(tmp_path / "b")
+
+
+def test_a_name_that_fits_keeps_its_folder(ws, numbers, tmp_path):
+    numbers(1, "评" * 85)
+    assert ws.dump(tmp_path / "a").warnings == []
+    assert (tmp_path / "a/datasets" / ("评" * 85)).is_dir()
+
+
+def test_another_tools_experiment_may_have_a_long_id(ws, other, numbers, tmp_path):
+    numbers(1)
+    ws.dump(tmp_path / "a")
+    foreign = {"id": "评" * 100, "dataset_name": "numbers", "dataset_version": "v0001"}
+    (tmp_path / "a/experiments").mkdir()
+    (tmp_path / "a/experiments/x.json").write_text(json.dumps(foreign | {"results": [{"example_id": "n0"}]}))
+    ws.load(tmp_path / "a")
+    ws.dump(tmp_path / "a")
+    assert other.load(tmp_path / "a").experiments == 1
+
+
+@pytest.mark.parametrize("storage", ["file", "sqlite"])
+def test_only_what_changed_is_read_and_written(ws, numbers, tmp_path, monkeypatch, storage):
+    ds = numbers()
+    runs = [ws.run(ds, lambda n: n, evaluators=[ev.exact_match()]) for _ in range(3)]
+    ws.dump(tmp_path / "a", storage=storage)
+    ws.experiment(runs[1].id).archive()
+    seen = []
+    for module, name in ((arrivals, "read"), (dumping, "to_payload"), (dumping, "_examples"), (datasets, "rows_of")):
+        original = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *a, _do=original, _as=name, **k: seen.append(_as) or _do(*a, **k))
+    ws.dump(tmp_path / "a", storage=storage)
+    assert seen == ["read", "to_payload"]
+    ws.dump(tmp_path / "b", storage=storage)
+    assert files(tmp_path / "a") == files(tmp_path / "b")
+
+
+def test_a_load_saves_the_means_that_a_listing_shows(ws, other, numbers, tmp_path):
+    ws.run(numbers(), lambda n: n, evaluators=[ev.exact_match()])
+    ws.dump(tmp_path / "a")
+    other.load(tmp_path / "a")
+    assert other.sql("SELECT summary FROM experiments").equals(ws.sql("SELECT summary FROM experiments"))
+
+
+@pytest.mark.parametrize("storage", ["file", "sqlite"])
+def test_forcing_mends_a_damaged_store(ws, other, numbers, tmp_path, storage):
+    ws.run(numbers(), lambda n: n)
+    ws.dump(tmp_path / "a", storage=storage)
+    whole = files(tmp_path / "a")
+    for path in whole:
+        (tmp_path / "a" / path).write_text("<<<<<<< HEAD")
+    with pytest.raises(InvalidInputError):
+        ws.dump(tmp_path / "a", storage=storage)
+    ws.dump(tmp_path / "a", storage=storage, force=True)
+    assert files(tmp_path / "a") == whole
+
+
+def test_a_path_that_is_a_file_is_refused(ws, write):
+    with pytest.raises(StorageError, match="could not be written"):
+        ws.dump(write("mine"))
+
+
+def test_of_two_dumps_at_once_one_is_refused(ws, other, tmp_path):
+    refused = []
+
+    def dump(one):
+        try:
+            one.dump(tmp_path / "a")
+        except ConflictError:
+            refused.append(one)
+
+    for one in (ws, other):
+        one.create_dataset(one.path.name, [{"q": 1}])
+    threads = [threading.Thread(target=dump, args=[one]) for one in (ws, other)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(60)
+    assert len(refused) == 1
