@@ -78,16 +78,18 @@ def scores(findings: pd.DataFrame, baseline: str) -> go.Figure:
     """Means side by side with their intervals, and each delta against the baseline."""
     shown = panels(findings)
     made = _figure(f"Scores against {label(baseline, 50)}", shown, extra_rows=1)
+    notes = []
     for panel in shown:
         means = _means(panel, baseline)
         _draw_means(made, panel, means)
         _mark_baseline(made, panel)
         theme.name_rows(made, panel.number, [baseline, *(row.candidate for row in panel.rows)])
-        _annotate_means(made, panel, baseline_mean=means[0].value)
+        notes.append(_notes_on_means(panel, baseline_mean=means[0].value))
         if panel.scale.is_rate:
             made.update_xaxes(row=panel.number, range=[0, 100.5], ticksuffix="%")
         else:
             made.update_xaxes(row=panel.number, ticksuffix=panel.scale.unit, rangemode="tozero")
+    theme.annotate_rows(made, notes)
     return made
 
 
@@ -117,31 +119,37 @@ def _draw_means(made: go.Figure, panel: Panel, means: list[_Mean]) -> None:
         hoverinfo="text",
     )
     made.add_trace(bars, row=panel.number, col=1)
-    for place, mean in enumerate(means):
-        point = go.Scatter(
-            x=[mean.value * factor],
-            y=[place],
-            error_x=whiskers([mean.value], [mean.interval], factor) | {"color": mean.colour, "thickness": 2},
-            marker={"color": mean.colour, "size": 8},
+    for colour in dict.fromkeys(mean.colour for mean in means):  # a trace's whiskers have one colour
+        places = [place for place, mean in enumerate(means) if mean.colour == colour]
+        values, intervals = [means[place].value for place in places], [means[place].interval for place in places]
+        points = go.Scatter(
+            x=[value * factor for value in values],
+            y=places,
+            error_x=whiskers(values, intervals, factor) | {"color": colour, "thickness": 2},
+            marker={"color": colour, "size": 8},
+            mode="markers",
             hoverinfo="skip",
         )
-        made.add_trace(point, row=panel.number, col=1)
+        made.add_trace(points, row=panel.number, col=1)
 
 
 def _mark_baseline(made: go.Figure, panel: Panel) -> None:
     """A line across each candidate's bar, at the baseline's mean on the examples that those two share."""
-    line = {"color": theme.TEXT, "dash": "dot", "width": 1.5}
+    x: list[float | None] = []
+    y: list[float | None] = []
     for place, row in enumerate(panel.rows, 1):
-        if not math.isnan(x := row.baseline_mean * panel.scale.factor):
-            made.add_shape(type="line", x0=x, x1=x, y0=place - 0.5, y1=place + 0.5, line=line, row=panel.number, col=1)
+        x += [row.baseline_mean * panel.scale.factor] * 2 + [None]  # None lifts the pen
+        y += [place - 0.5, place + 0.5, None]
+    line = {"color": theme.TEXT, "dash": "dot", "width": 1.5}
+    made.add_trace(go.Scatter(x=x, y=y, mode="lines", line=line, hoverinfo="skip"), row=panel.number, col=1)
 
 
-def _annotate_means(made: go.Figure, panel: Panel, baseline_mean: float) -> None:
+def _notes_on_means(panel: Panel, baseline_mean: float) -> theme.Notes:
     scale, rows = panel.scale, panel.rows
     texts = [f"<b>{scale.mean(row.mean)}</b>   {theme.coloured(_verdict(row, scale), row.verdict)}" for row in rows]
     width = max(len(scale.mean(row.mean) + _verdict(row, scale)) + 8 for row in rows) * CHARACTER_WIDTH
     own = f"<b>{scale.mean(baseline_mean)}</b>   baseline" if panel.has_one_baseline else "baseline: the dotted lines"
-    theme.annotate_rows(made, panel.number, [own, *texts], width)
+    return theme.Notes([own, *texts], width)
 
 
 def deltas(findings: pd.DataFrame, baseline: str) -> go.Figure:
@@ -150,6 +158,7 @@ def deltas(findings: pd.DataFrame, baseline: str) -> go.Figure:
     made = _figure(f"Deltas against {label(baseline, 50)}", shown)
     for panel in shown:
         _forest(made, panel, [row.candidate for row in panel.rows])
+    theme.annotate_rows(made, list(map(_notes_on_deltas, shown)))
     return made
 
 
@@ -167,6 +176,7 @@ def slices(findings: pd.DataFrame, by: str) -> go.Figure:
     for panel in shown:
         names = [(row.slice or "(none)") + (f" · {row.candidate}" if several else "") for row in panel.rows]
         _forest(made, panel, names)
+    theme.annotate_rows(made, list(map(_notes_on_deltas, shown)))
     return made
 
 
@@ -186,9 +196,6 @@ def _forest(made: go.Figure, panel: Panel, names: list[str]) -> None:
     for verdict in dict.fromkeys(row.verdict for row in rows):
         made.add_trace(_deltas_with(verdict, panel), row=panel.number, col=1)
     theme.name_rows(made, panel.number, names)
-    texts = [f"{theme.coloured(_verdict(row, scale), row.verdict)}   n = {row.n:,}" for row in rows]
-    width = max(len(f"{_verdict(row, scale)}n = {row.n:,}") + 6 for row in rows) * CHARACTER_WIDTH
-    theme.annotate_rows(made, panel.number, texts, width)
     ends = [abs(end) for row in rows for end in (row.low, row.high, row.delta) if not math.isnan(end)]
     reach = 1.08 * (max(ends, default=0) or 1 / scale.factor) * scale.factor
     made.update_xaxes(
@@ -199,6 +206,13 @@ def _forest(made: go.Figure, panel: Panel, names: list[str]) -> None:
         title_text=f"delta in{scale.unit}" if scale.unit else "delta",
         row=panel.number,
     )
+
+
+def _notes_on_deltas(panel: Panel) -> theme.Notes:
+    scale, rows = panel.scale, panel.rows
+    texts = [f"{theme.coloured(_verdict(row, scale), row.verdict)}   n = {row.n:,}" for row in rows]
+    width = max(len(f"{_verdict(row, scale)}n = {row.n:,}") + 6 for row in rows) * CHARACTER_WIDTH
+    return theme.Notes(texts, width)
 
 
 def _deltas_with(verdict: str, panel: Panel) -> go.Scatter:

@@ -80,7 +80,7 @@ def _draw_scores(made: go.Figure, board: Board) -> None:
         coloured = theme.coloured(note, "better" if one.tied_for_best else "incomplete")
         texts.append(f"<b>{score}</b>   {coloured}" if score else coloured)
         widths.append(len(score + note) + 6)
-    theme.annotate_rows(made, 1, texts, max(widths) * CHARACTER_WIDTH)
+    theme.annotate_rows(made, [theme.Notes(texts, max(widths) * CHARACTER_WIDTH)])
     made.update_xaxes(ticksuffix="%" if scale.is_rate else scale.unit, row=1)
 
 

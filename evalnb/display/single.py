@@ -41,6 +41,7 @@ def means(title: str, panels: Mapping[str, Sequence[Bar]], counts: Mapping[str, 
     made = theme.figure(title, [*panels, *counts], [_ROW_HEIGHT * max(count, 1) + 8 for count in rows])
     for number, bars in enumerate(panels.values(), 1):
         _draw_means(made, number, bars)
+    theme.annotate_rows(made, list(map(_notes, panels.values())))
     for number, own in enumerate(counts.values(), len(panels) + 1):
         made.add_trace(_counted(list(own.values()), theme.NEUTRAL), row=number, col=1)
         theme.name_rows(made, number, list(own))
@@ -64,13 +65,17 @@ def _draw_means(made: go.Figure, number: int, bars: Sequence[Bar]) -> None:
     )
     made.add_trace(trace, row=number, col=1)
     theme.name_rows(made, number, [bar.name for bar in bars])
-    texts = [(scale.mean(bar.figures[0]), _counts_beside(bar.summary)) for bar in bars]
-    width = max(len(mean + rest) + 8 for mean, rest in texts) * CHARACTER_WIDTH
-    theme.annotate_rows(made, number, [f"<b>{mean}</b>   {rest}" for mean, rest in texts], width)
     if scale.is_rate:
         made.update_xaxes(row=number, range=[0, 100.5], ticksuffix="%")
     else:
         made.update_xaxes(row=number, ticksuffix=scale.unit, rangemode="tozero")
+
+
+def _notes(bars: Sequence[Bar]) -> theme.Notes:
+    scale = Scale(bars[0].summary.metric, bars[0].summary.bounds)
+    texts = [(scale.mean(bar.figures[0]), _counts_beside(bar.summary)) for bar in bars]
+    width = max(len(mean + rest) + 8 for mean, rest in texts) * CHARACTER_WIDTH
+    return theme.Notes([f"<b>{mean}</b>   {rest}" for mean, rest in texts], width)
 
 
 def _counts_beside(row: Any) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from typing import Any
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
@@ -87,14 +87,22 @@ def name_rows(made: go.Figure, panel: int, names: list[Any]) -> None:
     )
 
 
-def annotate_rows(made: go.Figure, panel: int, texts: list[str], width: float) -> None:
-    """A column of figures to the right of a panel."""
-    axis = "" if panel == 1 else panel
-    place = {"xref": "paper", "x": 1, "xanchor": "left", "xshift": 12, "yref": f"y{axis}", "showarrow": False}
+class Notes(NamedTuple):
+    """A column of figures to the right of a panel: a text for each row, and the pixels that the longest takes."""
+
+    texts: list[str]
+    width: float
+
+
+def annotate_rows(made: go.Figure, panels: list[Notes]) -> None:
+    """All panels at once, since Plotly checks every annotation again whenever one is added."""
+    place = {"xref": "paper", "x": 1, "xanchor": "left", "xshift": 12, "align": "left", "showarrow": False}
     made.layout.annotations += tuple(
-        {"text": text, "y": row, "align": "left", **place} for row, text in enumerate(texts)
+        {"text": text, "y": row, "yref": "y" if panel == 1 else f"y{panel}", **place}
+        for panel, notes in enumerate(panels, 1)
+        for row, text in enumerate(notes.texts)
     )
-    made.update_layout(margin_r=max(made.layout.margin.r, width))
+    made.update_layout(margin_r=max([made.layout.margin.r, *(notes.width for notes in panels)]))
 
 
 def coloured(text: str, verdict: str) -> str:
