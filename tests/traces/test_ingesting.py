@@ -323,3 +323,27 @@ def test_a_sheet_of_traces_is_read_whatever_the_case_of_its_header(ws, tmp_path,
     (path := tmp_path / "traces.csv").write_text(f"{header}\nr1,Can I pay?,Yes\n")
     ws.ingest_traces(path)
     assert ws.traces()[["trace_id", "input", "output"]].values.tolist() == [["r1", "Can I pay?", "Yes"]]
+
+
+@pytest.mark.parametrize("kind", ["sheet", "frame"])
+@pytest.mark.parametrize(
+    "header", ["Trace ID,Task,Output,Name,Timestamp", "ID,Task Description,OUTPUT,NAME,Created At"]
+)
+def test_every_column_of_a_table_of_traces_is_found_under_another_spelling(ws, tmp_path, header, kind):
+    (path := tmp_path / "traces.csv").write_text(f"{header}\nr1,Can I pay?,Yes,chat,2026-03-14\n")
+    ws.ingest_traces(path if kind == "sheet" else pd.read_csv(path))
+    found = ws.traces()
+    assert found[["trace_id", "input", "output", "name"]].values.tolist() == [["r1", "Can I pay?", "Yes", "chat"]]
+    assert found["time"][0].day == 14
+
+
+def test_a_payloads_capitalised_keys_are_read_and_kept_as_they_are(ws):
+    ws.ingest_traces(payload := {"id": "r1", "input": "Can I pay?", "Output": "Yes", "Error": "slow"})
+    assert ws.traces()[["output", "error"]].values.tolist() == [["Yes", "slow"]]
+    assert ws.trace("r1").payload == {"trace": payload}
+
+
+@pytest.mark.parametrize("header", ["traceId,step", "Trace ID,Span ID"])
+def test_rows_that_are_parts_of_one_trace_do_not_overwrite_each_other(ws, tmp_path, header):
+    (path := tmp_path / "traces.csv").write_text(f"{header},input\nt,1,Hello\nt,2,Bye\n")
+    assert ws.ingest_traces(path).imported == 2

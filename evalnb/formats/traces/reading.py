@@ -48,7 +48,9 @@ def read(given: Any, source: str | None) -> Iterator[Found]:
     elif isinstance(given, bytes):
         yield from _pieces(otel.from_protobuf(given), "", "otel")
     elif isinstance(given, Iterable) and not isinstance(given, Mapping) and not hasattr(given, "model_dump"):
-        for index, item in enumerate(given.to_dict("records") if isinstance(given, pd.DataFrame) else given):
+        if isinstance(given, pd.DataFrame):
+            given = given.set_axis(_plainly_named(tuple(map(str, given.columns))), axis=1).to_dict("records")
+        for index, item in enumerate(given):
             yield from read(item, source) if isinstance(item, os.PathLike) else _pieces(item, f"[{index}]", source)
     else:
         yield from _pieces(given, "", source)
@@ -80,6 +82,9 @@ def _read_file(path: Path, source: str | None) -> Iterator[Found]:
 def _plainly_named(header: tuple[str, ...]) -> tuple[str, ...]:
     """A sheet's `Output` is `output`, as in any other table. The services' own names are never typed by hand."""
     found = {names.find(name, header): name for name in ("id", "input", "inputs", "output", "outputs", "error")}
+    # Where rows have ids of their own, or come from a service, several may share a trace's id.
+    if "traceId" not in header and {"id", "spanid", "runid"}.isdisjoint(map(names.fold, header)):
+        found[names.find("trace_id", header)] = "trace_id"
     return tuple(found.get(name, name) for name in header)
 
 

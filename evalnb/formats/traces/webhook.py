@@ -8,14 +8,21 @@ from typing import Any
 from evalnb.errors import InvalidInputError
 from evalnb.formats.cells import check_id
 from evalnb.formats.traces.spans import Piece, Span, moment, number
-from evalnb.records import values
+from evalnb.records import names, values
 from evalnb.records.messages import first_of
 
 _INPUTS = ("input", "task_description", "task", "description", "inputs")
 
 
+def _field(raw: dict[str, Any], *keys: str) -> Any:
+    """Also under another spelling, such as `Task Description`. The payload stays as it came, since ids hash it."""
+    if (found := first_of(raw, *keys)) is not None:
+        return found
+    return first_of({names.fold(key): value for key, value in raw.items()}, *map(names.fold, keys))
+
+
 def piece(raw: dict[str, Any]) -> Piece:
-    if first_of(raw, *_INPUTS, "output", "outputs", "steps") is None:
+    if _field(raw, *_INPUTS, "output", "outputs") is None and first_of(raw, "steps") is None:
         raise InvalidInputError("This is no known kind of trace: it has no input, output or steps.")
     if not isinstance(raw.get("steps") or [], list):
         raise InvalidInputError("steps must be a list.")
@@ -28,8 +35,8 @@ def piece(raw: dict[str, Any]) -> Piece:
 def span(raw: dict[str, Any]) -> Span:
     usage = raw.get("usage")
     return Span(
-        *("trace", raw.get("name"), None, moment(first_of(raw, "time", "timestamp", "created_at"))),
-        *(first_of(raw, *_INPUTS), first_of(raw, "output", "outputs"), raw.get("error")),
+        *("trace", _field(raw, "name"), None, moment(_field(raw, "time", "timestamp", "created_at"))),
+        *(_field(raw, *_INPUTS), _field(raw, "output", "outputs"), _field(raw, "error")),
         number(usage, "input_tokens", "prompt_tokens"),
         number(usage, "output_tokens", "completion_tokens"),
         number(usage, "cost"),
