@@ -80,13 +80,16 @@ def is_only_images(value: object) -> bool:
 def with_thumbnails(value: object, text: object, side: int = SMALL_SIDE) -> Markup:
     """`text`, which shows `value`, and then its images. They take its place if they are all there is."""
     urls = thumbnail_urls(value, side) if isinstance(value, dict | list) else []
+    if not urls:
+        return escape(text)
     shown = Markup().join(Markup('<img class="enb-image" alt="image" src="{}">').format(url) for url in urls)
-    return shown if urls and is_only_images(value) else escape(text) + shown
+    return shown if is_only_images(value) else escape(text) + shown
 
 
 def tag(name: str, *children: object, css: str = "") -> Markup:
-    opening = Markup('<{} class="{}">').format(name, css) if css else Markup("<{}>").format(name)
-    return opening + Markup().join(children) + Markup("</{}>").format(name)  # type: ignore[arg-type]
+    """`name` is never a user's text. A report has 100,000 tags, and `Markup.format` would take seconds over them."""
+    attribute = f' class="{escape(css)}"' if css else ""
+    return Markup(f"<{name}{attribute}>{''.join(map(escape, children))}</{name}>")
 
 
 def opening(preview: object, whole: object) -> Markup:

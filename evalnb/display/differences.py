@@ -24,12 +24,12 @@ def marked(before: object, after: object, length: int = 2000) -> tuple[Markup, M
     if max(map(len, texts)) > length and (start := Prefix.similarity(*texts) - length // 4) > 0:
         texts = ["…" + text[start:] for text in texts]
     old, new = (_WORDS.findall(markup.shorten(text, length)) for text in texts)
-    left, right = Markup(), Markup()
+    left, right = [], []
     for step in Indel.opcodes(old, new):
         gone, come = "".join(old[step.src_start : step.src_end]), "".join(new[step.dest_start : step.dest_end])
-        left += markup.tag("del", gone) if gone and step.tag != "equal" else escape(gone)
-        right += markup.tag("ins", come) if come and step.tag != "equal" else escape(come)
-    return left, right
+        left.append(markup.tag("del", gone) if gone and step.tag != "equal" else gone)
+        right.append(markup.tag("ins", come) if come and step.tag != "equal" else come)
+    return Markup().join(left), Markup().join(right)
 
 
 def marked_whole(before: object, after: object) -> list[Markup]:
