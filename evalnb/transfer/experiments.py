@@ -57,14 +57,14 @@ class Holdings:
         self.keys = {one.uid: one.key for one in records}  # by the uid that the store knows them by
         self._stamps = {(one.dataset.name, one.name, one.created_at): one.key for one in records}
         self._digests = {one.spec.loaded_from: one.key for one in records}
-        self._deleted, self._resumes = set(catalog.deleted(db)), sharing.resumes(db)
+        self._deleted_stamps, self._resumes = set(catalog.deleted(db)), sharing.resumes(db)
         self._forks = defaultdict(list)
         for one in records:
             self._forks[_run_of(one.uid)].append(one.key)
 
     def was_deleted(self, arrival: Arrival) -> bool:
         """Deleting a run does not delete what a colleague's resume added to it unseen."""
-        is_deleted = (arrival.name, arrival.created_at) in self._deleted
+        is_deleted = (arrival.name, arrival.created_at) in self._deleted_stamps
         return is_deleted and arrival.resumes <= set().union(*self._resumes.values())
 
     def match(self, reading: Reading, arrival: Arrival) -> Match | None:

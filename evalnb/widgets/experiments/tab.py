@@ -46,7 +46,9 @@ class ExperimentsTab(Navigator):
 
     def _draw(self) -> None:
         try:
-            self._chart.draw(self._ws.plot_history(self._table._dataset.value) if len(self._table._names) > 1 else None)
+            self._chart.draw(
+                self._ws.plot_history(self._table._dataset.value) if len(self._table._names_by_id) > 1 else None
+            )
         except InvalidInputError:  # none of them has a score
             self._chart.draw(None)
 

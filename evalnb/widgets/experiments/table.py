@@ -56,12 +56,9 @@ class ExperimentTable(Part):
 
     def __init__(self, ws: Workspace, *, _parent: Part | None = None) -> None:
         super().__init__(ws, _parent)
-        self._dataset, self._archived, self._elsewhere = (
-            kit.select("Dataset"),
-            kit.checkbox("Show archived"),
-            kit.Html(),
-        )
-        self._names: dict[str, str] = {}  # by id, the oldest first
+        self._dataset, self._archived = kit.select("Dataset"), kit.checkbox("Show archived")
+        self._elsewhere = kit.Html()
+        self._names_by_id: dict[str, str] = {}  # the oldest first
         self._awaited: set[str] = set()
         self._ended: Callable[[], object] = self.refresh
         self._watch(self._load, self._dataset, self._archived)
@@ -72,9 +69,9 @@ class ExperimentTable(Part):
         self.refresh()
 
     def _note_selection(self) -> None:
-        self.selected = [one for one in self._names if one in self._grid.ticked]
+        self.selected = [one for one in self._names_by_id if one in self._grid.ticked]
         on_page = {row["key"] for row in self._grid.page.get("rows", ())}
-        unseen = [self._names[one] for one in self.selected if one not in on_page]
+        unseen = [self._names_by_id[one] for one in self.selected if one not in on_page]
         self._elsewhere.set(unseen and markup.muted(f"Ticked on another page: {listing(unseen)}."))
 
     def _tick_only(self, dataset: str, ids: list[str]) -> None:
@@ -93,7 +90,7 @@ class ExperimentTable(Part):
             for one in newest_first
             if one.record.dataset.name == self._dataset.value and (self._archived.value or not one.record.archived)
         ]
-        self._names = {one.record.id: one.record.name for one in reversed(shown)}
+        self._names_by_id = {one.record.id: one.record.name for one in reversed(shown)}
         self._grid.show(
             len(shown),
             lambda start, stop: list(map(_line, shown[start:stop])),
