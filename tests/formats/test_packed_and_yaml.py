@@ -30,7 +30,9 @@ def test_every_text_format_is_read_through_gzip(ws, write, name):
 
 
 @pytest.mark.parametrize(
-    "content", [b"{}", gzip.compress(b"{}\n" * 100)[:-10], gzip.compress(b"{}")[:10] + b"\xff" * 20]
+    "content",
+    [b"{}", gzip.compress(b"{}\n" * 100)[:-10], gzip.compress(b"{}")[:10] + b"\xff" * 20],
+    ids=["not packed", "cut short", "garbled"],  # the bytes hold the time, and every worker must see the same ids
 )
 def test_a_damaged_gzip_file_is_named(ws, write, content):
     with pytest.raises(InvalidInputError, match="a.jsonl.gz: not a readable gzip file"):
