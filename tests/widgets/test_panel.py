@@ -183,6 +183,8 @@ def test_staged_edits_survive_and_merge_with_someone_elses_version(ws, numbers):
     ds.update({"n1": {"expected_output": 50}, "n2": {"n": 77}})
     user.press("Save version", errors=True)
     assert "expected_output of 'n1' became 50" in user.errors()[0]
+    assert user.field("Version").label == "v1"
+    assert "v2 · latest" in dict(user.field("Version").options)
     user.press("Save over their change")
     assert (ds.read()[1].expected_output, ds.read()[2].inputs) == (99, {"n": 77})
 
@@ -279,3 +281,10 @@ def test_a_spreadsheet_that_holds_outputs_is_scored_with_no_code(ws, write):
     user.fill("Candidate", "Stored outputs")
     user.press("Run")
     assert ws.experiments().loc[0, "scores"] == {"exact_match": 0.5}
+
+
+def test_an_old_version_says_where_splits_are_assigned(ws, numbers):
+    numbers().delete("n0")
+    user = User(ws.panel(dataset="numbers", version="v1"))
+    user.press("Splits")
+    assert "Splits are assigned on the latest version." in user.text

@@ -201,6 +201,7 @@ class Examples(Section):
             )
         options = self._staged.options() | {"base": self._staged.base or "latest"}
         options["note"] = self._note.value.strip() or None
+        self._page._show_header()  # a conflict names a newer version, which the menu must then offer
         change = self._dataset.edit(**options, force=force)
         self._discard()
         self._changed(change, call("ds.edit", **options, force=force or None))

@@ -44,7 +44,7 @@ class Splits(Section):
         return {name: percent / 100 for name, percent in percents.items() if percent}
 
     def _forecast(self) -> None:
-        self._about.set()
+        self._about.set(not self._page._is_latest and markup.muted("Splits are assigned on the latest version."))
         if not kit.is_shown(self._form):
             return
         total, shares = len(self._page._whole), self._chosen()
