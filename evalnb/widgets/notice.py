@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from evalnb.records import secrets
 from evalnb.widgets import kit
 from evalnb.widgets.remedies import WORDINGS
 from evalnb.workspace import waiting
+
+_teller: ContextVar[Notice | None] = ContextVar("teller", default=None)
 
 
 class Offer(NamedTuple):
@@ -42,8 +45,8 @@ class Notice(w.VBox):
         self.error: str | None = None
         self._error: EvalnbError | str | None = None  # with its remedy, which may have a button
         self._success, self._warnings, self._offers = "", list[str](), list[Offer]()
-        self._text, self._buttons = kit.Html(), kit.row(css="middle")
-        super().__init__([self._text, self._buttons])
+        self._wait, self._text, self._buttons = kit.Html(), kit.Html(), kit.row(css="middle")
+        super().__init__([self._text, self._buttons, self._wait])
         kit.show(kit.styled(self, "notice"), False)
 
     @property
@@ -67,7 +70,7 @@ class Notice(w.VBox):
         role = "alert" if error or (shown and not success) else "status"
         self._text.set(notes and markup.Markup('<div role="{}">{}</div>').format(role, notes))
         kit.refill(self._buttons, [kit.button(one.label, partial(self._take, one), one.css) for one in shown])
-        kit.show(self, notes or shown)
+        self._show_if_filled()
 
     def warn_too(self, *warnings: str) -> None:
         self.say(self._success, [*self._warnings, *warnings], self._error, self._offers)
@@ -89,7 +92,7 @@ class Notice(w.VBox):
         """Clear the notice, then show the block's error or warnings. More warnings may be added to the list."""
         self.say()
         try:
-            with collect_warnings() as warnings, waiting(told=self._waits):
+            with collect_warnings() as warnings, self._telling_of_waits():
                 yield warnings
         except EvalnbError as error:
             self.say(error=error)
@@ -100,11 +103,23 @@ class Notice(w.VBox):
             if warnings:
                 self.warn_too(*warnings)
 
+    @contextmanager
+    def _telling_of_waits(self) -> Iterator[None]:
+        """The outermost notice tells, since it is beside what the user pressed. An inner one may be out of sight."""
+        token = _teller.set(teller := _teller.get() or self)
+        try:
+            with waiting(told=teller._waits):
+                yield
+        finally:
+            _teller.reset(token)
+            teller._waits("")
+
     def _waits(self, reason: str) -> None:
-        if reason and [reason] != self._warnings:
-            self.say(warnings=[reason])
-        elif not reason:
-            self.say()
+        self._wait.set(reason and markup.Markup('<div role="status">{}</div>').format(markup.notes([reason])))
+        self._show_if_filled()
+
+    def _show_if_filled(self) -> None:
+        kit.show(self, self._wait.value or self._text.value or self._buttons.children)
 
     def guard(self, action: Callable[..., object]) -> Callable[..., object]:
         def guarded(*args: Any) -> object:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from evalnb.comparison import Comparison
 from evalnb.datasets import Snapshot
 from evalnb.errors import InvalidInputError, check_number
-from evalnb.widgets import kit
 from evalnb.widgets.annotate.tab import AnnotateTab
 from evalnb.widgets.compare.view import CompareView
 from evalnb.widgets.datasets.tab import DatasetsTab
@@ -13,6 +12,7 @@ from evalnb.widgets.experiments.tab import ExperimentsTab
 from evalnb.widgets.experiments.toolbox import Candidates, OwnEvaluators, Toolbox
 from evalnb.widgets.part import Part
 from evalnb.widgets.playground.tab import PlaygroundTab
+from evalnb.widgets.tabs import Tabs
 from evalnb.widgets.transfer import DEFAULT_UPLOAD_MB
 from evalnb.workspace import Workspace
 
@@ -45,7 +45,7 @@ class Panel(Part):
             "Compare": lambda: CompareView(ws, evaluators=own, _parent=self),
             "Annotate": lambda: AnnotateTab(self, max_upload_mb, self._blind),
         }
-        self._tabs = kit.Tabs(pages, css="panel")
+        self._tabs = Tabs(pages, css="panel")
         self._lay_out(self._tabs)
         datasets = self._tabs.go_to("Datasets")
         if dataset is not None:

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 
 import duckdb
 import pytest
+from support.driving import User
 from support.processes import python, wait_until
 
 import evalnb
 from evalnb import evaluators as ev
 from evalnb.errors import WorkspaceBusyError
 from evalnb.runner import jobs, outages, patience
+from evalnb.store import locking
 from evalnb.widgets.notice import Notice
 
 HOLDER = """
@@ -66,14 +68,25 @@ def test_a_killed_holder_leaves_no_word_of_its_work(ws):
     assert not (ws.path / "doing").exists()
 
 
-def test_the_panel_says_what_it_waits_for_and_then_stops_saying_it(ws):
-    notice = Notice()
+@pytest.mark.parametrize("labels", [["Annotate"], ["Annotate", "Datasets"], ["Versions"]])
+def test_the_panel_says_what_it_waits_for_whichever_page_needs_the_workspace(ws, numbers, labels):
+    numbers()
+    user = User(ws.panel(dataset="numbers"))
+    for label in labels[:-1]:
+        user.press(label)
     with held(ws):
-        reader = threading.Thread(target=notice.guard(ws.datasets))
-        reader.start()
-        wait_until(lambda: "another kernel or program is importing 300,000 rows" in notice.value)
-    reader.join()
-    assert notice.value == ""
+        (pressing := threading.Thread(target=user.press, args=labels[-1:])).start()
+        wait_until(lambda: "another kernel or program is importing 300,000 rows" in user.text)
+    pressing.join()
+    assert "Waiting" not in user.text
+
+
+def test_a_wait_does_not_erase_what_an_action_has_said(ws):
+    with (notice := Notice()).catching(), held(ws) as holder:
+        notice.say("Saved as v2.")
+        threading.Timer(2 * locking.TELL_AFTER_SECONDS, holder.kill).start()
+        ws.datasets()
+    assert "Saved as v2." in notice.value
 
 
 def test_a_suspended_waiter_keeps_nobody_out(ws):

@@ -19,6 +19,7 @@ from evalnb.widgets.datasets.tools import Checks, Splits
 from evalnb.widgets.datasets.versions import Versions
 from evalnb.widgets.part import Part, Source, call
 from evalnb.widgets.spotlight import Spotlight
+from evalnb.widgets.tabs import Tabs
 from evalnb.widgets.transfer import DEFAULT_UPLOAD_MB
 from evalnb.workspace import Workspace
 
@@ -45,7 +46,7 @@ class DatasetPage(Part):
         self._title, self._version = kit.Html(css="grow"), kit.select("Version")
         self._watch(lambda: self._go_to(self._version.value), self._version)
         self._filters = Filters(self, self._refilter)
-        self._sections = kit.Tabs(
+        self._sections = Tabs(
             {
                 "Examples": lambda: Examples(self),
                 "Import": lambda: Import(self, max_upload_mb),
