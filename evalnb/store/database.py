@@ -183,7 +183,8 @@ class Store:
     def check_writable(self) -> None:
         if self.read_only:
             raise StorageError(
-                f"The workspace {self.folder} was opened read-only.", "Open it without read_only to change it."
+                f"The workspace {self.folder} was opened read-only.",
+                Remedy("open_writable", "Open it without read_only to change it."),
             )
 
     def is_shadowed(self) -> bool:

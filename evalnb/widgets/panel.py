@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from evalnb import markup
 from evalnb.comparison import Comparison
 from evalnb.datasets import Snapshot
 from evalnb.errors import InvalidInputError, check_number
+from evalnb.widgets import kit
 from evalnb.widgets.annotate.tab import AnnotateTab
 from evalnb.widgets.compare.view import CompareView
 from evalnb.widgets.datasets.tab import DatasetsTab
@@ -15,6 +17,8 @@ from evalnb.widgets.playground.tab import PlaygroundTab
 from evalnb.widgets.tabs import Tabs
 from evalnb.widgets.transfer import DEFAULT_UPLOAD_MB
 from evalnb.workspace import Workspace
+
+_READ_ONLY = "This workspace is read-only. You can look, compare and download, but not save or run."
 
 
 class Panel(Part):
@@ -46,7 +50,7 @@ class Panel(Part):
             "Annotate": lambda: AnnotateTab(self, max_upload_mb, self._blind),
         }
         self._tabs = Tabs(pages, css="panel")
-        self._lay_out(self._tabs)
+        self._lay_out(kit.Html(ws.read_only and markup.notes([_READ_ONLY])), self._tabs)
         datasets = self._tabs.go_to("Datasets")
         if dataset is not None:
             datasets.show_dataset(getattr(dataset, "name", dataset), version)

@@ -88,5 +88,6 @@ WORDINGS = {
     "force_dump": "",
     "name_storage": "",
     "read_only": "Check its permissions, or copy it to a folder that can be written.",
+    "open_writable": "Nothing was changed.",
     "wait_longer": "Try again.",
 }

@@ -56,6 +56,11 @@ class Workspace(
         self.path = _folder(path)
         self._store = Store(self.path, timeout, caches=bool(cache), read_only=bool(read_only))
 
+    @property
+    def read_only(self) -> bool:
+        """Whether it was opened only to be looked at."""
+        return self._store.read_only
+
     def panel(
         self,
         *,

@@ -288,3 +288,13 @@ def test_an_old_version_says_where_splits_are_assigned(ws, numbers):
     user = User(ws.panel(dataset="numbers", version="v1"))
     user.press("Splits")
     assert "Splits are assigned on the latest version." in user.text
+
+
+def test_a_read_only_workspace_says_so_before_anything_is_typed(ws, numbers):
+    numbers()
+    assert "read-only" not in User(ws.panel()).text
+    user = User(evalnb.Workspace(ws.path, read_only=True).panel(dataset="numbers"))
+    assert "This workspace is read-only." in user.text
+    user.press("Splits")
+    user.press("Assign splits", errors=True)
+    assert user.errors()[0].endswith("was opened read-only. Nothing was changed.")
