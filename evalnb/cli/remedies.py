@@ -81,6 +81,7 @@ WORDINGS = {
     "close_client": "Close that connection.",
     "force_dump": "Load it first with evalnb load, or overwrite it with --force.",
     "name_storage": "Choose with --storage file or --storage sqlite.",
+    "open_writable": "",
     "read_only": "Check its permissions, or copy it to a folder that can be written.",
     "wait_longer": "Try again.",
 }

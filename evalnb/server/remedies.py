@@ -88,6 +88,7 @@ WORDINGS = {
     "close_client": "Close that connection.",
     "force_dump": "",
     "name_storage": "",
+    "open_writable": "",
     "read_only": "Check its permissions, or copy it to a folder that can be written.",
     "wait_longer": "Try again.",
 }
