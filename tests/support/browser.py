@@ -5,7 +5,7 @@ import secrets
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import nbformat
 import pytest
@@ -76,7 +76,10 @@ def jupyter_lab(folder):
             yield Lab(browser, folder, f"http://127.0.0.1:{port}", token)
         finally:
             server.terminate()
-            server.wait(30)
+            with suppress(subprocess.TimeoutExpired):  # Jupyter sometimes waits for ever for an idle thread of its own
+                server.wait(10)
+            server.kill()
+            server.wait()
 
 
 def drop(page, path):
