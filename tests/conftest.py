@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,9 +19,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def empty_workspace(tmp_path_factory):
+    return evalnb.Workspace(tmp_path_factory.mktemp("empty")).path
+
+
 @pytest.fixture
-def ws(tmp_path):
-    return evalnb.Workspace(tmp_path / "workspace")
+def ws(tmp_path, empty_workspace):
+    """A copy, since making the tables takes longer than most tests do."""
+    return evalnb.Workspace(shutil.copytree(empty_workspace, tmp_path / "workspace"))
 
 
 @pytest.fixture(scope="session")
