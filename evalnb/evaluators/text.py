@@ -32,13 +32,17 @@ def _exact_match(
     field: str | None = None,
     extract: str | None = None,
 ) -> Result:
+    if type(output) is type(expected_output) is str and field is None and extract is None:
+        if output == expected_output:
+            return True
+        if case_sensitive and output.isalnum() and expected_output.isalnum() and (output + expected_output).isascii():
+            return False
+
     def compare(answer: Any, reference: Any) -> bool:
         return same(answer, reference, case_sensitive, strip) or (
             isinstance(answer, dict) and same(unwrap(answer), reference, case_sensitive, strip)
         )
 
-    if type(output) is str and output == expected_output and field is None and extract is None:
-        return True
     return best(compare, output, expected_output, field, extract)
 
 

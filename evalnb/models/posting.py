@@ -12,6 +12,7 @@ import base64
 import os
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from ssl import SSLContext
 from time import perf_counter
@@ -28,6 +29,7 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 20
 # By process too, since a fork inherits the sessions but not the threads of their loops.
 _sessions: dict[tuple[int, asyncio.AbstractEventLoop], tuple[Any, AsyncIterator[None]]] = {}
+_connected: ContextVar[float] = ContextVar("connected")  # when this task's request got its connection
 
 
 @dataclass(frozen=True)
@@ -109,11 +111,11 @@ async def _post_directly(
 ) -> Response:
     import aiohttp
 
-    session, clock = await _session(), _Clock()
-    options = {"headers": headers, "ssl": certificates, "trace_request_ctx": clock, "allow_redirects": False}
+    session = await _session()
+    options = {"headers": headers, "ssl": certificates, "allow_redirects": False}
     try:
         async with session.post(address.direct, data=content, **options) as answer:
-            return Response(answer.status, answer.headers, await answer.read(), perf_counter() - clock.sent)
+            return Response(answer.status, answer.headers, await answer.read(), perf_counter() - _connected.get())
     except aiohttp.ClientError as error:
         unreachable = http.unreachable(address.base_url, error)
         unreachable.was_connected = not isinstance(error, aiohttp.ClientConnectorError)
@@ -155,22 +157,24 @@ async def _session() -> Any:
     import aiohttp
 
     if (key := (os.getpid(), asyncio.get_running_loop())) not in _sessions:
-        tracing = aiohttp.TraceConfig()
-        tracing.on_connection_create_end.append(_note_connection)
+
+        class Connector(aiohttp.TCPConnector):
+            """aiohttp's tracing would tell the same, but slows every request."""
+
+            async def connect(self, *arguments: Any, **options: Any) -> Any:
+                connection = await super().connect(*arguments, **options)
+                _connected.set(perf_counter())
+                return connection
+
         session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+            connector=Connector(limit=0, keepalive_timeout=_IDLE_SECONDS),
             timeout=aiohttp.ClientTimeout(total=None),
             cookie_jar=aiohttp.DummyCookieJar(),
             max_field_size=_LONGEST_HEADER,
-            trace_configs=[tracing],
         )
         _sessions[key] = session, _closing(key)
         await anext(_sessions[key][1])
     return _sessions[key][0]
-
-
-async def _note_connection(_: Any, context: Any, __: Any) -> None:
-    context.trace_request_ctx.sent = perf_counter()
 
 
 async def _closing(key: tuple[int, asyncio.AbstractEventLoop]) -> AsyncIterator[None]:

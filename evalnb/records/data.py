@@ -77,7 +77,7 @@ class Row(msgspec.Struct, gc=False):
 
     def with_images(self) -> Row:
         """With the bytes of its stored images in it, so that it needs no workspace."""
-        if not any(map(images.names_stored, (self.inputs, self.metadata, self.reference or b""))):
+        if not images.names_stored(self.inputs + self.metadata + (self.reference or b"")):
             return self
         inputs, metadata = images.whole_json(self.inputs), images.whole_json(self.metadata)
         reference = self.reference and images.whole_json(self.reference)

@@ -6,7 +6,9 @@ import asyncio
 from collections.abc import Awaitable
 from inspect import isawaitable
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from evalnb.models import loop, metering
 from evalnb.models.metering import Meter
@@ -14,7 +16,7 @@ from evalnb.runner.failures import Failure, failure_of
 from evalnb.runner.steps import Job, Step
 
 
-class Attempt(NamedTuple):
+class Attempt(msgspec.Struct, frozen=True):
     entries: list[Any]
     failure: Failure | None = None
     escaped: BaseException | None = None  # ends the run, and is raised again where the run can hear it

@@ -23,7 +23,7 @@ class Bill(NamedTuple):
     priced_as: str | None = None
 
 
-_NOTHING = Bill()
+NOTHING = Bill()
 
 
 def bill(step: Step, entries: Sequence[Entry], meter: Meter | None) -> Bill:
@@ -32,8 +32,10 @@ def bill(step: Step, entries: Sequence[Entry], meter: Meter | None) -> Bill:
         return _metered(step, entries, meter)
     if meter and meter.pauses and isinstance(entries[0], Result):
         _time(step, entries[0], meter)
+    if len(entries) == 1 and entries[0].cost is None and entries[0].input_tokens is None:
+        return NOTHING
     stated = [entry.cost for entry in entries if entry.cost is not None or entry.input_tokens is not None]
-    return Bill(_sum(*stated), is_unpriced=None in stated) if stated else _NOTHING
+    return Bill(_sum(*stated), is_unpriced=None in stated) if stated else NOTHING
 
 
 def _sum(*values: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -29,21 +29,21 @@ class Budget:
         halt: Callable[[Ending], None],
         ending: Callable[[], Ending | None],
     ) -> None:
-        self.cost, self._cap, self._halt, self._ending = spent, settings.max_cost, halt, ending
+        self.cost, self.cap, self._halt, self._ending = spent, settings.max_cost, halt, ending
         self._gap = 1 / settings.rate_limit if settings.rate_limit else 0.0
         self._next_turn, self._lock = 0.0, threading.Lock()
-        self.in_flight: Counter[object] = Counter()  # calls, by their step
+        self.in_flight = defaultdict[object, int](int)  # calls, by their step
         self._dearest: dict[object, float] = {}  # call of each step so far
         self._check()
 
     def has_room_for(self, step: object) -> bool:
         """Whether the calls in flight are likely to leave some of the cap. A step's first goes alone, to price it."""
-        if not self._cap:
+        if not self.cap:
             return True
         if self.in_flight[step] and step not in self._dearest:
             return False
         foreseen = sum(calls * self._dearest.get(one, 0) for one, calls in self.in_flight.items())
-        return not foreseen or (self.cost or 0) + foreseen < self._cap * (1 - 1e-9)
+        return not foreseen or (self.cost or 0) + foreseen < self.cap * (1 - 1e-9)
 
     def learn_price(self, step: object, cost: float) -> None:
         self._dearest[step] = max(cost, self._dearest.get(step, 0))
@@ -70,12 +70,12 @@ class Budget:
         self._check()
 
     def pay_unknown(self, payer: str) -> None:
-        if self._cap:
+        if self.cap:
             advice = "Its endpoint must report tokens, and its model may need prices."
             self._halt(
                 Ending(CapReached(f"max_cost cannot be kept, because the price of {payer} is unknown. {advice}"))
             )
 
     def _check(self) -> None:
-        if self._cap and (self.cost or 0) >= self._cap * (1 - 1e-9):
-            self._halt(Ending(CapReached(f"max_cost of {money(self._cap)} was reached: {money(self.cost)} spent.")))
+        if self.cap and (self.cost or 0) >= self.cap * (1 - 1e-9):
+            self._halt(Ending(CapReached(f"max_cost of {money(self.cap)} was reached: {money(self.cost)} spent.")))

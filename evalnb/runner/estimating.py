@@ -9,6 +9,7 @@ from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec.structs import replace
 
 from evalnb import markup
 from evalnb.errors import EvalnbError
@@ -119,7 +120,7 @@ def _walk(
     if job.result is None and candidate:
         attempt, job, is_sent = _rehearse(candidate, job, cache, tallies[candidate])
         placeholder = Result(job.row.position, job.repetition, str(job.row.id), '""')
-        job, is_seen = job._replace(result=placeholder if is_sent else attempt.entries[0]), not is_sent
+        job, is_seen = replace(job, result=placeholder if is_sent else attempt.entries[0]), not is_sent
     if job.result is None or job.result.output is None:
         return
     for judge in (one for one in judges if one.name not in job.scored):
@@ -138,7 +139,7 @@ def _rehearse(step: Step, job: Job, cache: Cache | None, tally: _Tally) -> tuple
     tally.cached += len(meter.calls)
     if listener.request:
         tally.sizes.append(_tokens_in(listener.request))
-    return attempt, job._replace(asked=job.asked + meter.asked), listener.request is not None
+    return attempt, replace(job, asked=job.asked + meter.asked), listener.request is not None
 
 
 def _tokens_in(request: Request) -> int:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from evalnb.datasets.selection import Selection
 from evalnb.runner.plan import Plan
 from evalnb.runner.steps import Job
@@ -29,7 +31,7 @@ class Work:
 def with_images(job: Job) -> Job:
     """With the bytes of its stored images, so that functions and remote workers need no workspace."""
     row = job.row.with_images()
-    return job if row is job.row else job._replace(row=row)
+    return job if row is job.row else replace(job, row=row)
 
 
 def jobs_of(plan: Plan, key: int) -> Iterator[list[Job]]:

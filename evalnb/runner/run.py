@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from evalnb.errors import EvalnbError, InvalidInputError, ServiceError, warn
 from evalnb.models import prices
 from evalnb.models.metering import Meter
@@ -134,16 +136,17 @@ class Run:
             return True
         meter = held.task.meter.next_attempt() if held else Meter(self.budget, self.cache, job.repetition, job.asked)
         task = Task(step, job, meter)
-        while not self.budget.has_room_for(step) and not self.ending:
+        budget = self.budget
+        while budget.cap and not budget.has_room_for(step) and not self.ending:
             await caller.pause(_TURN_SECONDS)
-        self.budget.in_flight[step] += 1
+        budget.in_flight[step] += 1
         try:
             attempt = await caller.call(task, may_retry=self.outages.current is None)
         except BaseException:
             self._keep_unfinished(task)
             raise
         finally:
-            self.budget.in_flight[step] -= 1
+            budget.in_flight[step] -= 1
         self._last_heard = time.monotonic()
         if failure := attempt.failure:
             self._check_fatal(task, failure)
@@ -210,12 +213,14 @@ class Run:
             work.scores += entries
             work.has_failed = work.has_failed or failure is not None
         if meter and meter.asked:
-            work.job = work.job._replace(asked=job.asked + meter.asked)
+            work.job = replace(work.job, asked=job.asked + meter.asked)
         work.step, work.has_called = work.step + 1, True
 
     def _write(self, step: Step, entries: list[Any], meter: Meter | None) -> None:
         bill = billing.bill(step, entries, meter)
         self.journal.write(entries)
+        if bill is billing.NOTHING and not self.budget.cap:
+            return
         if bill.paid is not None:
             self.budget.pay(bill.paid - (meter.paid_so_far if meter else 0))
         if bill.paid or not bill.cached:

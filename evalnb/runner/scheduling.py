@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from queue import Empty, SimpleQueue
 
 from evalnb.models import loop
-from evalnb.runner import attempts
+from evalnb.runner import attempts, garbage
 from evalnb.runner.bar import Bar, keep_bars_moving
 from evalnb.runner.budget import Ending
 from evalnb.runner.callers import Caller, Errands, LoopCaller
@@ -155,8 +155,9 @@ async def _work(run: Run, errands: Errands | None) -> None:
 
     tasks = {asyncio.create_task(worker()) for _ in range(min(caller.workers, run.total))}
     try:
-        while tasks and not (run.ending and run.ending.at_once):
-            _, tasks = await asyncio.wait(tasks, timeout=TICK_SECONDS)
+        with garbage.room_for(len(tasks)):
+            while tasks and not (run.ending and run.ending.at_once):
+                _, tasks = await asyncio.wait(tasks, timeout=TICK_SECONDS)
         if tasks:
             _, tasks = await asyncio.wait(tasks, timeout=GRACE_SECONDS)
         for task in tasks:

@@ -6,8 +6,9 @@ import math
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from enum import Enum
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from evalnb.candidates.base import Answerer
@@ -25,7 +26,7 @@ LONGEST_CATEGORY = 200
 _STREAMS = (Iterator, AsyncIterator)  # stored as text, one would be its repr
 
 
-class Job(NamedTuple):
+class Job(msgspec.Struct, frozen=True):
     """One repetition of one example. `result` is set once the candidate has answered."""
 
     row: Row
@@ -58,7 +59,10 @@ class CandidateStep:
         return self._call(job.row)
 
     def succeeded(self, job: Job, value: Any, duration: float) -> list[Any]:
-        if type(value) is not str and isinstance(value.value if type(value) is Output else value, _STREAMS):
+        if type(value) is str:
+            output = encode(secrets.hide_known(valid_text(value))).decode()
+            return [Result(job.row.position, job.repetition, str(job.row.id), output, None, duration)]
+        if isinstance(value.value if type(value) is Output else value, _STREAMS):
             raise InvalidInputError(
                 "The candidate returned a stream.", "Return the whole answer, as in ''.join(parts)."
             )
@@ -113,7 +117,7 @@ class ScoreStep:
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.name, self._function, self._bounds = evaluator.name, evaluator.function, evaluator.bounds
-        self._wanted = wanted_arguments(evaluator)
+        self._wanted = [(name, _ARGUMENTS[name]) for name in wanted_arguments(evaluator)]
         origin = built_in_of(evaluator)
         self.model = model = origin.model if origin else None
         self.is_service = bool(model and model.is_service)
@@ -122,7 +126,10 @@ class ScoreStep:
         self.is_limited = self.is_async or model is not None
 
     def call(self, job: Job) -> Any:
-        return self._function(**{name: _ARGUMENTS[name](job.row, job.result) for name in self._wanted})
+        row, result, arguments = job.row, job.result, {}
+        for name, read in self._wanted:
+            arguments[name] = read(row, result)
+        return self._function(**arguments)
 
     def succeeded(self, job: Job, value: Any, duration: float) -> list[Any]:
         if type(value) is bool and self._bounds in (None, (0, 1)):

@@ -172,7 +172,7 @@ class Journal:
                     lines.pop()
                     end = 0
                 offset += sum(map(len, lines))
-                yield [entry for line in lines for entry in _entries(line)], offset
+                yield _entries(lines), offset
 
     def request_cancel(self) -> None:
         self._cancel.touch()
@@ -185,8 +185,11 @@ class Journal:
             path.unlink(missing_ok=True)
 
 
-def _entries(line: bytes) -> list[Entry]:
-    try:
-        return _decoder.decode(line)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return []  # a power cut can leave unwritten blocks; those results count as missing
+def _entries(lines: list[bytes]) -> list[Entry]:
+    entries: list[Entry] = []
+    for line in lines:
+        try:
+            entries += _decoder.decode(line)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            continue  # a power cut can leave unwritten blocks; those results count as missing
+    return entries
