@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 EXAMPLES_SHOWN = 25
 # Many lists share a number of rows that a browser opens readily.
-EXAMPLES_IN_ALL = 2_000
+EXAMPLES_IN_ALL = 1_000
 FEWEST_EXAMPLES_SHOWN = 3
 SLICED_COLUMNS = 4
 RUNS_UNFOLDED = 3

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -102,22 +103,24 @@ def tradeoff(findings: pd.DataFrame, labels: list[str], spent: list[float], agai
         intervals = [rows[0].baseline_interval, *(row.interval for row in rows)]
         if not panel.has_one_baseline:  # where a candidate is level with it
             means[0], intervals[0] = 0.5, (0.5, 0.5)
+        points = []
         for index, name in enumerate(labels):
             amount, mean = spent[index] * unit.factor, means[index]
             marker = _series(index - 1) if index else _BASELINE_MARKER
-            point = go.Scatter(
-                x=[amount],
-                y=[mean * scale.factor],
-                error_y=whiskers([mean], [intervals[index]], scale.factor) | {"color": marker["color"]},
-                hovertext=f"<b>{label(name, 80)}</b><br>{scale.mean(mean)} at {amount:.3g} {unit.title}",
-                name=label(name) + ("" if index else " (baseline)"),
-                mode="markers",
-                marker=marker,
-                hoverinfo="text",
-                legendgroup=str(index),
-                showlegend=panel.number == 1,
-            )
-            made.add_trace(point, row=panel.number, col=1)
+            point = {
+                "x": [amount],
+                "y": [mean * scale.factor],
+                "error_y": whiskers([mean], [intervals[index]], scale.factor) | {"color": marker["color"]},
+                "hovertext": f"<b>{label(name, 80)}</b><br>{scale.mean(mean)} at {amount:.3g} {unit.title}",
+                "name": label(name) + ("" if index else " (baseline)"),
+                "mode": "markers",
+                "marker": marker,
+                "hoverinfo": "text",
+                "legendgroup": str(index),
+                "showlegend": panel.number == 1,
+            }
+            points.append(point)
+        theme.add_scatters(made, panel.number, points)
         made.update_yaxes(ticksuffix="% " if scale.is_rate else " ", row=panel.number)
     made.update_xaxes(rangemode="tozero")
     made.update_xaxes(title_text=unit.title, row=len(shown))
@@ -137,7 +140,7 @@ def history(dataset: str, summaries: pd.DataFrame) -> go.Figure:
     runs = summaries.drop_duplicates("id").reset_index(drop=True)
     new_version = runs["version"] != runs["version"].shift()
     places = summaries["id"].map(dict(zip(runs["id"], runs.index, strict=True)))
-    summaries = summaries.assign(x=places, era=places.map(new_version.cumsum()))
+    summaries = summaries.assign(x=places, era=places.map(new_version.cumsum())).astype({"low": float, "high": float})
     metrics, names = list(summaries["metric"].unique()), list(runs["name"].unique())
     height = max(220, 22 * min(len(names), _MOST_TICKS))
     made = theme.figure(f"Scores on {label(dataset, 50)} over time", metrics, [height] * len(metrics))
@@ -145,38 +148,42 @@ def history(dataset: str, summaries: pd.DataFrame) -> go.Figure:
     for panel, metric in enumerate(metrics, 1):
         rows = summaries[summaries["metric"] == metric]
         scale = Scale(metric, (0, 1) if all(bounds and tuple(bounds) == (0, 1) for bounds in rows["bounds"]) else None)
-        alone = rows["id"].where(rows["is_partial"], "")
-        for (name, *_), group in rows.groupby(["name", "era", rows["is_new_scoring"].cumsum(), alone], sort=False):
+        groups = defaultdict(list)
+        for row, scoring in zip(rows.itertuples(), rows["is_new_scoring"].cumsum(), strict=True):
+            groups[row.name, row.era, scoring, row.id if row.is_partial else ""].append(row)
+        lines = []
+        for (name, *_), group in groups.items():
             line = _line(group, scale, series=names.index(name))
-            made.add_trace(line.update(name=label(name), showlegend=name not in in_legend), row=panel, col=1)
+            lines.append(line | {"name": label(name), "showlegend": name not in in_legend})
             in_legend.add(name)
+        theme.add_scatters(made, panel, lines)
         made.update_yaxes(ticksuffix="% " if scale.is_rate else " ", row=panel)
     _mark_versions(made, runs[new_version])
     _name_runs(made, runs)
     return made.update_layout(_LEGEND)
 
 
-def _line(summaries: pd.DataFrame, scale: Scale, series: int) -> go.Scatter:
-    means, style = list(summaries["mean"]), _series(series)
-    intervals = list(summaries[["low", "high"]].astype(float).itertuples(index=False))
-    if summaries["is_partial"].all():
+def _line(summaries: list[Any], scale: Scale, series: int) -> dict[str, Any]:
+    means, style = [row.mean for row in summaries], _series(series)
+    intervals = [(row.low, row.high) for row in summaries]
+    if all(row.is_partial for row in summaries):
         style |= {"symbol": f"{style['symbol']}-open", "line_width": 2}
-    notes = list(map(_caveat, summaries.itertuples()))
-    return go.Scatter(
-        x=list(summaries["x"]),
-        text=notes,
-        textposition="middle right",
-        textfont_size=11,
-        cliponaxis=False,
-        y=[mean * scale.factor for mean in means],
-        error_y=whiskers(means, intervals, scale.factor),
-        hovertext=[_run_hover(row, scale) for row in summaries.itertuples()],
-        mode="lines+markers+text" if any(notes) else "lines+markers",
-        marker=style,
-        line_color=style["color"],
-        hoverinfo="text",
-        legendgroup=str(series),
-    )
+    notes = list(map(_caveat, summaries))
+    return {
+        "x": [row.x for row in summaries],
+        "text": notes,
+        "textposition": "middle right",
+        "textfont_size": 11,
+        "cliponaxis": False,
+        "y": [mean * scale.factor for mean in means],
+        "error_y": whiskers(means, intervals, scale.factor),
+        "hovertext": [_run_hover(row, scale) for row in summaries],
+        "mode": "lines+markers+text" if any(notes) else "lines+markers",
+        "marker": style,
+        "line_color": style["color"],
+        "hoverinfo": "text",
+        "legendgroup": str(series),
+    }
 
 
 def _caveat(row: Any) -> str:

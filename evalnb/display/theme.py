@@ -79,6 +79,12 @@ def figure(title: str, panels: list[str], heights: list[int]) -> go.Figure:
     return made
 
 
+def add_scatters(made: go.Figure, panel: int, scatters: list[dict[str, Any]]) -> None:
+    """For hundreds of them. Plotly checks a `go.Scatter` when it is made, and twice more when it is added."""
+    number = "" if panel == 1 else panel
+    made.add_traces([{"type": "scatter", "xaxis": f"x{number}", "yaxis": f"y{number}", **one} for one in scatters])
+
+
 def name_rows(made: go.Figure, panel: int, names: list[Any]) -> None:
     """Label a panel's rows. They are numbered underneath, so that names cut short stay apart."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) + "  " for name in names]}
