@@ -2,28 +2,11 @@
 
 import threading
 
-import pytest
 from support.endpoints import completion
 from support.playing import BETTER, PLAIN, Player, route
 from support.processes import wait_until
 
 import evalnb
-
-
-@pytest.fixture
-def player(ws, endpoint):
-    endpoint.reply = route
-    ws.create_dataset("tickets", evalnb.sample_file())
-    ws.save_model("default", model="router", base_url=endpoint.url, prices=[1, 2])
-    return Player(ws.panel())
-
-
-@pytest.fixture
-def pair(player):
-    player.run("A", PLAIN)
-    player.click("A", "Duplicate")
-    player.run("B", BETTER)
-    return player
 
 
 def test_the_heads_and_cells_say_what_a_comparison_of_the_tries_says(ws, pair):
