@@ -8,8 +8,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from evalnb import markup
-from evalnb.errors import Advice, InvalidInputError, LimitError, Remedy, warn
-from evalnb.formats.traces import langsmith, otel
+from evalnb.errors import Advice, InvalidInputError, LimitError, Remedy, listing, warn
+from evalnb.formats.traces import langsmith, otel, webhook
 from evalnb.formats.traces.assembling import assemble
 from evalnb.formats.traces.reading import Found
 from evalnb.formats.traces.spans import Piece
@@ -34,6 +34,7 @@ class Ingestion:
     _outcomes: dict[str, str] = field(default_factory=dict)
     _ignored: set[str] = field(default_factory=set)
     _held_elsewhere: set[tuple[str, str]] = field(default_factory=set)  # runs, by trace and id
+    _repeated: list[str] = field(default_factory=list)  # ids that records with different inputs share
 
     @property
     def trace_ids(self) -> list[str]:
@@ -60,6 +61,11 @@ class Ingestion:
         found = []
         if self.ignored:
             found.append(f"Left out {markup.count(self.ignored, 'trace')} with no model content.")
+        if self._repeated:
+            found.append(
+                f"Records with different inputs share an id, so only the last of each is kept: "
+                f"{listing(self._repeated)}. Give each record an id of its own, or none."
+            )
         if self._held_elsewhere:
             found.append(
                 f"LangSmith sent links in place of the inputs or outputs of "
@@ -132,6 +138,10 @@ def _joined(pieces: list[tuple[str, Piece]], known: dict[str, Trace], result: In
     if source == "otel" and not before and not any(map(otel.has_model_content, payload.values())):
         result._ignored.add(trace_id)
         return None
+    if source == "webhook" and len(pieces) > 1:
+        inputs = (webhook.span(piece.raw).input for _, piece in pieces)
+        if len({values.canonical(one) for one in inputs if one not in (None, "")}) > 1:
+            result._repeated.append(trace_id)
     if source == "langsmith":
         runs = (piece.span_id for _, piece in pieces)
         result._held_elsewhere.update((trace_id, run) for run in runs if langsmith.is_held_elsewhere(payload[run]))

@@ -347,3 +347,9 @@ def test_a_payloads_capitalised_keys_are_read_and_kept_as_they_are(ws):
 def test_rows_that_are_parts_of_one_trace_do_not_overwrite_each_other(ws, tmp_path, header):
     (path := tmp_path / "traces.csv").write_text(f"{header},input\nt,1,Hello\nt,2,Bye\n")
     assert ws.ingest_traces(path).imported == 2
+
+
+def test_records_that_overwrite_each_other_are_warned_of(ws, write):
+    sheet = write("Trace ID,input,output\na,Hello,\na,Bye,\nb,Why?,\nb,,Because\n", "traces.csv")
+    (warning,) = ws.ingest_traces(sheet).warnings
+    assert "only the last of each is kept: 'a'." in warning
