@@ -117,7 +117,7 @@ class ScoreStep:
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.name, self._function, self._bounds = evaluator.name, evaluator.function, evaluator.bounds
-        self._wanted = [(name, _ARGUMENTS[name]) for name in wanted_arguments(evaluator)]
+        self._wanted = wanted_arguments(evaluator)
         origin = built_in_of(evaluator)
         self.model = model = origin.model if origin else None
         self.is_service = bool(model and model.is_service)
@@ -127,8 +127,8 @@ class ScoreStep:
 
     def call(self, job: Job) -> Any:
         row, result, arguments = job.row, job.result, {}
-        for name, read in self._wanted:
-            arguments[name] = read(row, result)
+        for name in self._wanted:
+            arguments[name] = _ARGUMENTS[name](row, result)
         return self._function(**arguments)
 
     def succeeded(self, job: Job, value: Any, duration: float) -> list[Any]:
