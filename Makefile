@@ -5,7 +5,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # The tests start many interpreters, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lab test test-oldest check format bench endurance
+.PHONY: demo lab test test-slow test-oldest check format bench endurance
 
 demo: $(VENV)/.core
 	$(BIN)/evalnb demo
@@ -13,10 +13,13 @@ demo: $(VENV)/.core
 lab: $(VENV)/.core
 	$(BIN)/jupyter lab notebooks/01_quickstart.ipynb $(ARGS)
 
-test: $(VENV)/.dev $(VENV)/duckdb-1.5
-	$(BIN)/pytest -q -n 2 --dist loadscope --nbval-lax --nbval-current-env
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n 2 --dist loadscope -m "not slow" --nbval-lax --nbval-current-env
 
-# What leans on pandas, Plotly or ipywidgets. Browsers, kills and simulations are left to `make test`.
+test-slow: $(VENV)/.dev $(VENV)/duckdb-1.5
+	$(BIN)/pytest -q -n 2 --dist loadscope -m slow
+
+# What leans on pandas, Plotly or ipywidgets. Browsers, kills and simulations are left to `make test-slow`.
 OLDEST_TESTS ?= tests/test_portability.py tests/test_views.py tests/results tests/experiments/test_progress_bar.py \
 	$(addprefix tests/comparison/test_,cannot_be_fooled.py charts_and_report.py findings.py history.py scales.py) \
 	$(addprefix tests/annotation/test_,tasks.py labels_as_a_metric.py) \

@@ -106,6 +106,7 @@ def test_anchors_lead_to_a_heading(page):
     assert [link for link, target, anchor in anchored if anchor not in anchors(target)] == []
 
 
+@pytest.mark.slow
 def test_commands_print_what_is_shown(tmp_path):
     sessions = re.findall(r"^```console\n(.*?)^```", read(ROOT / "docs/cli.md"), re.DOTALL | re.MULTILINE)
     commands = [command for session in sessions for command in COMMAND.findall(session)]
@@ -116,6 +117,7 @@ def test_commands_print_what_is_shown(tmp_path):
         assert done.returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("candidate", "status"), [("keyword_votes", 0), ("first_keyword", 1)])
 def test_the_ci_job_fails_on_a_regression(tmp_path, monkeypatch, candidate, status):
     guide = read(ROOT / "docs/guides/ci-gate.md")

@@ -8,6 +8,8 @@ import pytest
 import evalnb
 from evalnb import evaluators as ev
 
+pytestmark = pytest.mark.slow
+
 SOLVED = {"6b_finetuning": 286, "175b_finetuning": 458, "6b_verification": 515, "175b_verification": 742}
 
 

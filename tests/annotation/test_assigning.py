@@ -34,6 +34,7 @@ def rows(start, stop):
     return [{"id": str(n), "text": f"Text {n}"} for n in range(start, stop)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("quota", "expires"), [(1, False), (2, False), (2, True), (3, True)])
 def test_next_follows_the_rule_through_labels_skips_and_new_instances(ws, monkeypatch, quota, expires):
     monkeypatch.setattr(assigning, "BOOKMARK_STEP", 1)

@@ -149,6 +149,7 @@ def test_http_takes_the_task_the_questions_and_a_dry_run(ws):
 STEPS = st.tuples(st.sampled_from(["vote", "vote", "edit", "delete"]), st.sampled_from("ab"), st.sampled_from("pqr"))
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(st.lists(STEPS, min_size=5, max_size=8))
 def test_a_cell_follows_the_votes_until_a_person_changes_it(tmp_path_factory, steps):

@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import httpx2
+import pytest
 from support.processes import free_port, listens, wait_until
 
 
+@pytest.mark.slow
 def test_the_printed_address_opens_the_starter_notebook_from_a_folder_with_spaces(tmp_path):
     (folder := tmp_path / "my evals").mkdir()
     port, log = free_port(), tmp_path / "lab.log"

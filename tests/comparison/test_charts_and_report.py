@@ -49,6 +49,7 @@ def test_markdown_keeps_names_as_text(comparison):
     assert "a\\|b" in text
 
 
+@pytest.mark.slow
 def test_the_report_opens_offline_and_markup_stays_text(comparison, tmp_path):
     path, events = comparison.export(tmp_path / "report.html"), []
     with chromium() as browser:

@@ -58,6 +58,7 @@ def test_the_lists_of_a_report_share_its_rows_and_say_what_they_leave_out(compar
     assert f"The 5 largest of {ROWS}." in html
 
 
+@pytest.mark.slow
 def test_a_chart_of_the_report_is_drawn_when_it_is_opened(comparison, tmp_path):
     path, errors = comparison.export(tmp_path / "report.html"), []
     with chromium() as browser:
@@ -72,6 +73,7 @@ def test_a_chart_of_the_report_is_drawn_when_it_is_opened(comparison, tmp_path):
     assert not errors
 
 
+@pytest.mark.slow
 def test_every_view_works_read_only(folder, comparison, tmp_path):
     ws = evalnb.Workspace(folder, read_only=True)
     found = compared(ws)

@@ -51,6 +51,7 @@ def history(ws, seed):
     return said, [(list(one), list(one.to_frame().columns)) for one in snapshots]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_large_import_gives_what_a_small_one_gives(tmp_path, large, seed):
     small = history(evalnb.Workspace(tmp_path / "small"), seed)

@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def apply(rng, ds, history):
     """Do one operation to both, and return the rows that the model expects."""

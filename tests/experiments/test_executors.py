@@ -12,6 +12,8 @@ import evalnb
 from evalnb import evaluators as ev
 from evalnb.errors import InvalidInputError, ServiceError
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [ev.exact_match()]
 
 

@@ -162,6 +162,7 @@ def test_a_workbook_keeps_what_its_cells_show(ws, tmp_path):
         ws.preview(path, sheet="Sums")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "make", "message"),
     [
@@ -207,6 +208,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(
     st.binary(max_size=60)

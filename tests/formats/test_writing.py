@@ -32,6 +32,7 @@ def round_trip(ws, rows, path, **options):
     return list(first), list(ws.create_dataset(f"d{next(serial)}", path, match_on="id"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet", "xlsx"])
 @settings(max_examples=30)
 @given(
@@ -45,6 +46,7 @@ def test_random_examples_come_back_exactly(ws, tmp_path, suffix, rows):
     assert [example.inputs for example in first] == [row.inputs for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "tsv"])
 @settings(max_examples=20)
 @given(

@@ -109,6 +109,7 @@ def import_or_refuse(ws, path):
     return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", READERS)
 def test_any_value_in_any_place_gives_a_result_or_an_error(ws, tmp_path, tool):
     (document, write), rng = READERS[tool], random.Random(0)

@@ -145,6 +145,7 @@ def test_a_cache_of_another_layout_is_replaced(ws, numbers, model):
     assert ws.run(ds, prompt).usage().cached == 3
 
 
+@pytest.mark.slow
 def test_two_processes_fill_it_at_once(ws, numbers, endpoint):
     program = """
         import sys, evalnb
@@ -160,6 +161,7 @@ def test_two_processes_fill_it_at_once(ws, numbers, endpoint):
         assert outputs(exp) == [f"{word} {n}" for n in range(300)]
 
 
+@pytest.mark.slow
 def test_a_second_run_all_sends_nothing_and_appended_rows_send_only_their_own(ws, numbers, endpoint, model):
     cell = f"""
 import evalnb

@@ -14,6 +14,8 @@ from evalnb import evaluators as ev
 from evalnb.errors import collect_warnings
 from evalnb.runner import outages
 
+pytestmark = pytest.mark.slow
+
 ROWS = 30
 DOWN = (503, {"error": {"message": "Overloaded"}}, {"Retry-After": "0"})
 BROKEN = (500, {"error": {"message": "Internal error"}}, {"Retry-After": "0"})

@@ -218,6 +218,7 @@ def test_a_refused_key_stores_nothing(ws, runs, judge, endpoint):
         evalnb.compare(*runs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_what_was_judged_outlives_the_process(ws, runs, ending):
     code = """

@@ -22,6 +22,7 @@ def larger(first, second):
     return "first" if first > second else "second"
 
 
+@pytest.mark.slow
 def test_llmfao_strengths_are_as_published(ws, data):
     battles = pd.read_csv(data / "llmfao/battles.csv")
     published = pd.read_csv(data / "llmfao/published.csv", index_col="item")["score"]

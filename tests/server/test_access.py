@@ -69,6 +69,7 @@ def test_a_shared_link_leads_through_the_login_to_a_page_with_a_version_selector
         assert page.url.endswith("/experiments/datasets/qa/v/v1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("key", "choice"), [(ADMIN, "--exclude-path-regex"), (TRACE, "--include-path-regex")])
 def test_requests_made_from_the_schema_get_replies_that_fit_it(server, tmp_path, key, choice):
     assert server.curl("/openapi.json", None, "-o", tmp_path / "openapi.json")[0] == 200

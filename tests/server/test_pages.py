@@ -33,10 +33,12 @@ def visit(site):
     page.close()
 
 
+@pytest.mark.slow
 def test_a_cell_shows_the_number_that_is_stored(visit):
     expect(visit("/experiments/datasets/qa").get_by_role("cell", name="1234567.891")).to_be_visible()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "end"),
     [
@@ -80,6 +82,7 @@ def test_a_program_still_gets_json(site):
     assert site[0].curl("/nowhere") == (404, {"error": "Not Found"})
 
 
+@pytest.mark.slow
 def test_log_out_ends_the_session(visit):
     page = visit("/datasets/experiments/report/exp-0001")
     page.get_by_role("button", name="Log out").click()

@@ -35,6 +35,7 @@ def shared(tmp_path_factory):
         yield ws, server
 
 
+@pytest.mark.slow
 def test_curl_walks_the_routes(ws, tmp_path):
     with serve(ws.path) as server:
         curl = server.curl
@@ -210,6 +211,7 @@ def test_the_real_exporter_delivers_spans(shared, compression):
     assert (trace.input, trace.output, len(trace.payload)) == ("Hi", "Hello", 2)
 
 
+@pytest.mark.slow
 def test_forty_posts_a_kernel_and_the_command_line_lose_nothing(shared, write):
     ws, server = shared
     cell = (
@@ -238,6 +240,7 @@ def test_forty_posts_a_kernel_and_the_command_line_lose_nothing(shared, write):
     assert (len(ws.dataset("busy")), ws.traces()["trace_id"].str.startswith("busy").sum()) == (46, 40)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["file", "sqlite"])
 def test_the_config_loads_a_store_keeps_it_current_and_names_the_judge(ws, write, tmp_path, endpoint, storage):
     earlier = evalnb.Workspace(tmp_path / "earlier")

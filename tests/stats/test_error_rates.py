@@ -11,6 +11,8 @@ from evalnb.stats import sequential
 from evalnb.stats.paired import examples_needed, paired_test
 from evalnb.stats.single import describe
 
+pytestmark = pytest.mark.slow
+
 TRIALS = 2000
 SLACK = 0.012  # about 2.5 standard errors of a 5% rate over this many trials
 

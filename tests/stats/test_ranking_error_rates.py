@@ -8,6 +8,8 @@ import pytest
 from evalnb.comparison import ranking_preferences, ranking_scores
 from evalnb.stats.strengths import Contests
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("candidates", "examples"), [(3, 30), (3, 300), (10, 100)])
 def test_the_truly_best_score_is_tied_for_best(candidates, examples):

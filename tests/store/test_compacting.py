@@ -9,6 +9,8 @@ from support.processes import python, wait_until
 from evalnb import evaluators as ev
 from evalnb.store import compacting, database
 
+pytestmark = pytest.mark.slow
+
 
 def size(ws):
     return (ws.path / "workspace.duckdb").stat().st_size

@@ -12,6 +12,8 @@ from support.processes import python
 import evalnb
 from evalnb.errors import ConflictError, InvalidInputError, NotFoundError, WorkspaceBusyError
 
+pytestmark = pytest.mark.slow
+
 WRITER = """
     import sys, evalnb
     ds = evalnb.Workspace(sys.argv[1]).create_dataset("d", exist_ok=True)

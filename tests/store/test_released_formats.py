@@ -89,6 +89,7 @@ EXTEND = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not OLD_DUCKDB.is_dir(), reason="make test installs DuckDB 1.5 for this")
 @pytest.mark.parametrize("old_first", [True, False])
 def test_a_workspace_passes_between_duckdb_versions(tmp_path, old_first):

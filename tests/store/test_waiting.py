@@ -16,6 +16,8 @@ from evalnb.runner import jobs, outages, patience
 from evalnb.store import locking
 from evalnb.widgets.notice import Notice
 
+pytestmark = pytest.mark.slow
+
 HOLDER = """
     import sys, evalnb
     with evalnb.Workspace(sys.argv[1])._store.write("importing 300,000 rows"):

@@ -5,6 +5,7 @@ from html import unescape
 
 import ipywidgets as w
 
+from evalnb.widgets import kit
 from evalnb.widgets.experiments.monitor import Monitor
 from evalnb.widgets.forecast import Forecast
 from evalnb.widgets.grid import Grid
@@ -30,7 +31,9 @@ class User:
         before = self.root.code
         action()
         for monitor in self.visible(Monitor, hidden=True):
-            monitor.thread and monitor.thread.join(60)
+            if monitor.thread and monitor.thread.is_alive():
+                monitor.thread.join(60)
+                kit.touched()  # a press after the run has ended is no double click
         assert bool(self.errors()) == errors, self.errors()
         self.snippets += [self.root.code] * (self.root.code != before)
 

@@ -6,6 +6,7 @@ from html import unescape
 import ipywidgets as w
 
 from evalnb.sample import first_keyword, keyword_votes
+from evalnb.widgets import kit
 from evalnb.widgets.experiments.models import ModelForm
 from evalnb.widgets.playground.activity import Activity
 from evalnb.widgets.playground.board import Board
@@ -42,6 +43,7 @@ class Player(User):
         for sheet in self.visible(Sheet, hidden=True):
             for thread in sheet._columns.threads:
                 thread.join(60)
+        kit.touched()  # a press after the work has ended is no double click, however quick the work was
 
     @property
     def board(self):

@@ -200,6 +200,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(st.dictionaries(st.sampled_from(KEYS.split()), JSON), st.sampled_from(list(reading.READERS)))
 def test_any_object_is_a_trace_or_a_reported_error(raw, source):

@@ -67,6 +67,7 @@ def test_format_1_dumps_without_being_migrated(tmp_path):
     assert str(evalnb.Workspace(tmp_path / "other").load(tmp_path / "dump")) == str(written)
 
 
+@pytest.mark.slow
 def test_a_workspace_on_a_full_disk_dumps_to_another(crashed, tmp_path):
     stored = (crashed / "workspace.duckdb").read_bytes()
     printed = python(DUMP_ON_A_FULL_DISK, crashed, tmp_path / "dump").communicate(timeout=120)[0]

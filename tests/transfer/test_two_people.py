@@ -310,6 +310,7 @@ def test_an_edited_experiment_is_not_taken_for_the_one_that_was_dumped(ws, cance
     assert json.loads(path.read_text())["results"][2]["outputs"] == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_nothing_is_lost_in_any_order(ws, other, shared, tmp_path, seed):
     rng, made, dumped = random.Random(seed), {ws: set(), other: set()}, set()

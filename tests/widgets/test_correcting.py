@@ -11,6 +11,8 @@ from support.processes import wait_until
 from evalnb import evaluators as ev
 from evalnb import widgets
 
+pytestmark = pytest.mark.slow
+
 CORRECT, REFERENCE = "Correct the reference and rescore", "expected_output"
 
 

@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 from support.browser import drop, field, jupyter_lab, press, sees
 
+pytestmark = pytest.mark.slow
+
 WORDS = "What happens to you if you eat the seeds of a watermelon number {n}?"
 
 

@@ -8,6 +8,8 @@ from support.wandering import Wanderer
 
 from evalnb import widgets
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("EVALNB_TEST_WALKS", "1")))  # more, for a longer hunt
 STEPS = 40
 

@@ -6,6 +6,8 @@ from support.browser import download, drop, field, jupyter_lab, press, sees
 
 import evalnb
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 from support.browser import field, jupyter_lab, press, sees
 from support.server import serve
 
+pytestmark = pytest.mark.slow
+
 ROWS = [{"id": name, "q": f"Question {name}"} for name in "abc"]
 
 

@@ -34,6 +34,7 @@ def state(ws):
     )
 
 
+@pytest.mark.slow
 def test_the_python_shown_for_each_action_does_the_same(ws, write, endpoint, tmp_path, monkeypatch):
     endpoint.reply = lambda request: completion('{"score": true}' if "response_format" in request.body else "0")
     user = User(ws.panel(candidates=[one]))

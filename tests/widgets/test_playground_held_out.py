@@ -11,6 +11,8 @@ from support.processes import wait_until
 import evalnb
 from evalnb.runner import outages
 
+pytestmark = pytest.mark.slow
+
 
 def asked(endpoint):
     return [request.body["messages"][-1]["content"].rpartition("\n")[2] for request in endpoint.requests]

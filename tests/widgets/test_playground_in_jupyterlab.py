@@ -1,10 +1,13 @@
 """The playground on a laptop's screen, in real JupyterLab."""
 
+import pytest
 from playwright.sync_api import expect
 from support.browser import field, jupyter_lab, press, sees
 from support.playing import BETTER, PLAIN, route
 
 import evalnb
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_prompt_is_edited_run_by_its_key_widened_and_confirmed(ws, endpoint, tmp_path):

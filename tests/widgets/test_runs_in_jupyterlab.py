@@ -6,6 +6,8 @@ from support.browser import field, jupyter_lab, press, sees
 
 from evalnb import evaluators as ev
 
+pytestmark = pytest.mark.slow
+
 LAPTOP = {"width": 1366, "height": 768}
 
 

@@ -7,6 +7,8 @@ from support.playing import PLAIN, route
 
 import evalnb
 
+pytestmark = pytest.mark.slow
+
 # JupyterLab has a subshell's thread answer the browser, where older front ends use the main one.
 DEAFEN = """
 import threading, time, evalnb

@@ -1,7 +1,10 @@
 """A blind vote by keyboard, in real JupyterLab on a small laptop's screen. All votes here are made up."""
 
+import pytest
 from playwright.sync_api import expect
 from support.browser import field, jupyter_lab, press, sees
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_vote_is_made_and_cast_by_keyboard_on_a_page_without_names(ws, tmp_path):
