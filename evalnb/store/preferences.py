@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from evalnb.records.values import decode, now
+from evalnb.records.values import decode
 from evalnb.store.database import Db, arrow_table, utc
 from evalnb.store.journal import Calls, Journal, Result
 
@@ -129,7 +129,7 @@ def everything(db: Db, first_run: int | None = None) -> list[Verdict]:
 
 def state(db: Db) -> tuple[Any, ...]:
     """Changes whenever a verdict does."""
-    return db.rows("SELECT count(*), count(winner), max(created_at) FROM store.verdicts")[0]
+    return db.rows("SELECT count(*), count(winner), count(error), max(created_at) FROM store.verdicts")[0]
 
 
 def count_on(db: Db, experiments: Collection[int]) -> int:
@@ -192,7 +192,11 @@ def journal_of(folder: Path, judging: int) -> Journal:
 
 
 def fold(db: Db, judging: int, journal: Journal) -> None:
-    """As for an experiment, the offset is saved with the entries."""
+    """As for an experiment, the offset is saved with the entries.
+
+    A dump knows a verdict by its time, so that must not depend on when or in which copy the journal is folded. It is
+    just after that of the pending verdict, which a colleague may hold.
+    """
     offset = db.value("SELECT folded_bytes FROM store.judgings WHERE key = ?", judging)
     names = ("slot", *_OUTCOME)
     for entries, reached in journal.read(offset):
@@ -200,8 +204,8 @@ def fold(db: Db, judging: int, journal: Journal) -> None:
         with db.using("heard", arrow_table(_schema(names), [[one[name] for one in outcomes] for name in names])):
             db.run(
                 f"""UPDATE store.preferences p SET {", ".join(f"{name} = h.{name}" for name in _OUTCOME)},
-                created_at = ? FROM heard h WHERE p.judging = ? AND p.slot = h.slot""",
-                now(),
+                created_at = p.created_at + INTERVAL 1 MICROSECOND
+                FROM heard h WHERE p.judging = ? AND p.slot = h.slot""",
                 judging,
             )
         db.run("UPDATE store.judgings SET folded_bytes = ? WHERE key = ?", reached, judging)

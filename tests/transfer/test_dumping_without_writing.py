@@ -14,6 +14,12 @@ KILLED_RUN = """
     ws = evalnb.Workspace(sys.argv[1])
     ws.run(ws.dataset("numbers"), lambda n: n if n < 6 else os._exit(1), name="killed", progress=False)
 """
+KILLED_JUDGE = """
+    import os, sys, evalnb
+    ws = evalnb.Workspace(sys.argv[1])
+    judge = lambda inputs: evalnb.Score("first", cost=1) if inputs["n"] < 4 else os._exit(1)
+    ws.judge_pairs(ws.experiment("old"), ws.experiment("new"), judge=judge, progress=False)
+"""
 # Every write fails while the workspace is held, and none at other times, when the dump's files are written.
 DUMP_ON_A_FULL_DISK = """
     import contextlib, resource, sys, evalnb
@@ -55,6 +61,17 @@ def test_a_read_only_workspace_dumps_and_no_file_of_it_changes(crashed, tmp_path
     assert files(crashed) == before
     (other := evalnb.Workspace(tmp_path / "other")).load(tmp_path / "dump")
     assert other.experiment("killed").usage().results == 6
+
+
+@pytest.mark.parametrize("is_backup", [False, True])
+def test_the_verdicts_of_a_killed_judge_are_the_same_in_every_copy(ws, numbers, tmp_path, is_backup):
+    ds = numbers()
+    ws.run(ds, lambda: "old", name="old")
+    ws.run(ds, lambda: "new", name="new")
+    python(KILLED_JUDGE, ws.path).communicate(timeout=120)
+    evalnb.Workspace(ws.backup(tmp_path / "copy") if is_backup else ws.path, read_only=True).dump(tmp_path / "dump")
+    assert ws.load(tmp_path / "dump").verdicts == 0
+    assert ws.sql("SELECT sum(cost) AS paid FROM preferences")["paid"].tolist() == [8]
 
 
 def test_format_1_dumps_without_being_migrated(tmp_path):
