@@ -55,6 +55,11 @@ class Arrival:
         return self.payload.evalnb.uid or (None if self.is_foreign else released.uid_of_format_1(self.created_at))
 
     @property
+    def origin(self) -> str | None:
+        """The uid of the run that made the outputs."""
+        return self.spec.origin or (self.spec.rescored_from and self.spec.rescored_from.uid) or self.uid
+
+    @property
     def resumes(self) -> set[datetime]:
         return set(map(time_of, self.payload.evalnb.resumes or ()))
 

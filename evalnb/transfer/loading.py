@@ -81,14 +81,17 @@ def _add_experiments(
     db: Db, incoming: list[Arrival], shared: set[str], added: Transfer, only_new: bool
 ) -> list[ExperimentRecord]:
     """Returns those that were added or changed."""
-    holdings, changed, verdicts = Holdings(db), set(), []
+    holdings, changed, verdicts, deleted = Holdings(db), set(), [], []
     for arrival in incoming:
         match = holdings.match(_within(db), arrival)
         if match or not (only_new and holdings.was_deleted(arrival)):
             changed.add(key := holdings.take(db, arrival, match, shared, added))
             if first := key or (match and match.standing is not Standing.FORKED and match.record.key):
                 verdicts += [(first, group) for group in arrival.payload.evalnb.preferences or ()]
-    preferences.add(db, preferences.lacking(db, verdicts, holdings.keys, only_new), added)
+        else:
+            deleted.append(arrival)
+    lacking = preferences.lacking(db, verdicts, holdings.keys, deleted_here=deleted, only_new=only_new)
+    preferences.add(db, lacking, added)
     return [record for record in experiments.listed(db) if record.key in changed]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -15,9 +15,11 @@ from evalnb.results import lineage
 from evalnb.specs import EvaluatorSpec
 from evalnb.store import Db, catalog, experiments, preferences
 from evalnb.store.preferences import Verdict
+from evalnb.transfer.arrivals import Arrival
 from evalnb.transfer.outcome import Transfer
 from evalnb.transfer.payloads import PreferencePayload, VerdictPayload, time_of, time_text
 
+Incoming = Sequence[tuple[int, PreferencePayload]]
 _AS_THEY_ARE = [name for name in VerdictPayload.__struct_fields__ if name != "created_at"]
 
 
@@ -53,11 +55,52 @@ def _question(verdict: Verdict, origins: Mapping[int, str]) -> tuple[Any, ...]:
     return verdict.name, verdict.example_id, verdict.repetition, *shown, *rater
 
 
+class _Holder(NamedTuple):
+    """The workspace's experiment that holds the outputs of one of the store's."""
+
+    key: int
+    is_same_version: bool
+
+
+def _heirs(db: Db, deleted: Sequence[Arrival], origins: Mapping[int, str]) -> dict[str, _Holder]:
+    """By the uid of the deleted."""
+    records, found = experiments.listed(db), {}
+    for arrival in deleted:
+        kin = [
+            _Holder(one.key, is_same_version=f"v{one.version:04d}" == arrival.payload.dataset_version)
+            for one in records
+            if origins[one.key] == arrival.origin
+        ]
+        if kin and arrival.uid:
+            found[arrival.uid] = max(kin, key=lambda heir: heir.is_same_version)
+    return found
+
+
+def _placed(
+    incoming: Incoming, deleted: Sequence[Arrival], keys: Mapping[str, int], heirs: Mapping[str, _Holder]
+) -> Iterator[tuple[PreferencePayload, int, int]]:
+    """Each group with the keys of its two experiments. An heir on another version takes no verdict of a judge, which
+    was shown references that may have been corrected since."""
+    groups = [(_Holder(first, is_same_version=True), group) for first, group in incoming]
+    for arrival in deleted:
+        if heir := heirs.get(arrival.uid or ""):
+            groups += [(heir, group) for group in arrival.payload.evalnb.preferences or ()]
+    seconds = {**heirs, **{uid: _Holder(key, is_same_version=True) for uid, key in keys.items()}}
+    for first, group in groups:
+        if (second := seconds.get(group.second)) is None or second.key == first.key:
+            continue
+        if not group.judge or (first.is_same_version and second.is_same_version):
+            yield group, first.key, second.key
+
+
 def lacking(
-    db: Db, incoming: Sequence[tuple[int, PreferencePayload]], keys: Mapping[str, int], only_new: bool
+    db: Db, incoming: Incoming, keys: Mapping[str, int], *, deleted_here: Sequence[Arrival], only_new: bool
 ) -> list[Lacking]:
-    """The verdicts that the workspace lacks. Each group comes with its first experiment's key; `keys` is by uid."""
-    if not incoming:
+    """The verdicts that the workspace lacks. Each group comes with its first experiment's key; `keys` is by uid.
+
+    Those on an experiment that was `deleted_here` go to a rescore, as they would have if they had been here then.
+    """
+    if not incoming and not deleted_here:
         return []
     origins = {one.key: lineage.origin(db, one) for one in experiments.listed(db)}
     deleted = dict(sorted(catalog.deleted(db))) if only_new else {}
@@ -73,9 +116,9 @@ def lacking(
         return all(verdict.created_at > moment for moment in since)
 
     found = (
-        Lacking(group.judge, list(filter(is_new, _verdicts(group, first, keys[group.second]))))
-        for first, group in incoming
-        if first in origins and keys.get(group.second) in origins
+        Lacking(group.judge, list(filter(is_new, _verdicts(group, first, second))))
+        for group, first, second in _placed(incoming, deleted_here, keys, _heirs(db, deleted_here, origins))
+        if first in origins and second in origins
     )
     return [one for one in found if one.verdicts]
 

@@ -89,7 +89,7 @@ def _look_at_dataset(reading: Reading, ours: Ours, contents: Contents, theirs: D
 
 
 def _look_at_experiments(reading: Reading, ours: Ours, contents: Contents, passed: set[str], survey: Survey) -> None:
-    verdicts, others = [], {}
+    verdicts, others, deleted = [], {}, []
     with_examples = {meta.name for meta in contents.datasets if meta.versions} | set(ours.metas)
     for document in contents.experiments:
         if document.seal and (same := ours.experiments.get(document.seal.fingerprint)):
@@ -101,11 +101,13 @@ def _look_at_experiments(reading: Reading, ours: Ours, contents: Contents, passe
             others[arrival.payload.id] = match.record.key
             survey.lacking[_FURTHER] += match.standing is not Standing.HAS_ALL
             verdicts += [(match.record.key, group) for group in arrival.payload.evalnb.preferences or ()]
+        elif ours.holdings.was_deleted(arrival):
+            deleted.append(arrival)
         elif arrival.example_ids and arrival.payload.dataset_name in with_examples:  # a load leaves out the others
             went_with_dataset = arrival.is_foreign and arrival.payload.dataset_name in passed
-            survey.lacking["experiment"] += not went_with_dataset and not ours.holdings.was_deleted(arrival)
+            survey.lacking["experiment"] += not went_with_dataset
     taken = set(survey.ids.values())
     survey.ids = {key: stored_id for stored_id, key in others.items() if stored_id not in taken} | survey.ids
     with reading() as db:
-        groups = preferences.lacking(db, verdicts, ours.holdings.keys, only_new=True)
+        groups = preferences.lacking(db, verdicts, ours.holdings.keys, deleted_here=deleted, only_new=True)
     survey.lacking["verdict"] += sum(group.given for group in groups)

@@ -224,6 +224,27 @@ def test_a_file_stays_as_it_is_when_its_experiment_has_another_id_elsewhere(ws, 
     assert files(shared) == second
 
 
+@pytest.mark.parametrize("deleted", [["old"], ["old", "new"]])
+def test_a_colleagues_verdicts_on_a_run_that_was_deleted_go_to_its_rescore(ws, other, shared, deleted):
+    runs = {name: start(ws, name, is_unique=True) for name in ("old", "new")}
+    ws.dump(shared)
+    other.load(shared)
+    theirs = other.experiment("old"), other.experiment("new")
+    other.judge_pairs(*theirs, judge=lambda first: evalnb.Score("first", cost=1), progress=False)
+    other.record_preferences([{"example_id": "n1", "first": "old", "second": "new", "winner": "tie"}], name="votes")
+    other.dump(shared)
+    for name in deleted:
+        runs[name].rescore([ev.contains()], progress=False)
+        runs[name].delete()
+    with pytest.raises(ConflictError, match="holds 13 verdicts that"):
+        ws.dump(shared)
+    assert str(ws.load(shared, only_new=True)) == "0 datasets, 0 versions, 0 experiments, 13 verdicts"
+    assert ws.load(shared, only_new=True).verdicts == 0
+    assert ws.dump(shared).verdicts == 13
+    frame = evalnb.compare(ws.experiment("old"), ws.experiment("new"), metrics=["preference", "votes"]).to_frame()
+    assert frame["n"].tolist() == [6, 1]
+
+
 def test_a_colleagues_vote_is_taken_in_with_a_word_if_it_overrules_one(ws, other, shared):
     start(ws, "a"), start(ws, "b", is_unique=True)
     ws.dump(shared)
