@@ -64,18 +64,20 @@ def create(
     expected, planner = (found, left_unchanged) if found else (catalog.planned(name), first_version)
     with (
         planned_ahead(store, expected, reading, planner, dry_run=dry_run) as ahead,
-        store.write(importing(reading)) as db,
+        store.read() if store.read_only else store.write(importing(reading)) as db,
     ):
         if exist_ok and (dataset := catalog.find(db, name)):
             plan = ahead(db, dataset, left_unchanged)
         else:
+            store.check_writable()
             dataset = catalog.create(db, name, description)
             plan = ahead(db, dataset, first_version)
         if reading and not dry_run:
             reading.images.save(store.folder, plan.added)
         change = plan.apply(db, dataset, note, dry_run=dry_run)
         if dry_run:
-            db.start_over()
+            if not store.read_only:
+                db.start_over()
             return change
     warn(*change.warnings)
     return Dataset(store, dataset, curator)
