@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -38,15 +39,18 @@ def select(store: Store, query: str) -> pa.Table:
 def backup(store: Store, folder: Path) -> None:
     """Copy the files under the lock. The copy then takes in its journals, so the original need not be writable."""
     target = folder / FILE_NAME
-    with store.locked("backing it up"):
+    # A read-only store has no lock of its own, so without DuckDB's a write could come between two of the files.
+    with store.locked("backing it up"), store.kept_from_writers():
         if target.exists():
             raise ConflictError(f"{folder} already holds a workspace.", "Back up to a new folder.")
-        for path in (*image_files.listed(store.folder), *Journal.files_in(store.folder)):
+        for path in image_files.listed(store.folder):
             _copy(path, folder / path.relative_to(store.folder))
-        with store.kept_from_writers():
-            if (log := engines.log_of(store.file)).exists():
-                _copy(log, engines.log_of(target))
-            _copy(store.file, target)  # last, so that a backup which opens is whole
+        for path in Journal.files_in(store.folder):
+            with suppress(FileNotFoundError):  # its run has just been stored
+                _copy(path, folder / path.relative_to(store.folder))
+        if (log := engines.log_of(store.file)).exists():
+            _copy(log, engines.log_of(target))
+        _copy(store.file, target)  # last, so that a backup which opens is whole
     with experiments.current(Store(folder, store.timeout), write=True):
         pass
 

@@ -2,14 +2,16 @@
 
 import lzma
 import os
+import shutil
 from pathlib import Path
 
+import PIL.Image
 import pytest
 from support.processes import python
 
 import evalnb
 from evalnb import evaluators as ev
-from evalnb.errors import InvalidInputError, NotFoundError, StorageError
+from evalnb.errors import EvalnbWarning, InvalidInputError, NotFoundError, StorageError
 
 KILLED_RUN = """
     import os, sys, evalnb
@@ -17,6 +19,13 @@ KILLED_RUN = """
     candidate = lambda n: 2 * n if n < 6 else os._exit(1)
     evaluators = [evalnb.evaluators.exact_match()]
     ws.run(ws.dataset("numbers"), candidate, evaluators=evaluators, name="killed", progress=False)
+"""
+ADD_AN_IMAGE = """
+    import sys, PIL.Image, evalnb
+    try:
+        evalnb.Workspace(sys.argv[1], timeout=0).dataset("pictures").append([{"photo": PIL.Image.new("L", (2, 2))}])
+    except evalnb.errors.WorkspaceBusyError:
+        pass
 """
 READ_ON_A_FULL_DISK = """
     import resource, sys, evalnb
@@ -107,6 +116,28 @@ def test_read_only_sees_what_others_write_later(crashed):
     reader.experiments()
     evalnb.Workspace(crashed).dataset("numbers").append([{"n": 99}])
     assert len(reader.dataset("numbers")) == 11
+
+
+def test_a_read_only_backup_has_the_image_of_every_row_while_others_write(ws, tmp_path, monkeypatch):
+    ws.create_dataset("pictures", [{"photo": PIL.Image.new("L", (1, 1))}])
+
+    def copy_slowly(source, target, copy=shutil.copyfile):
+        if source.suffix == ".png":
+            python(ADD_AN_IMAGE, ws.path).communicate(timeout=120)
+        copy(source, target)
+
+    monkeypatch.setattr(shutil, "copyfile", copy_slowly)
+    folder = evalnb.Workspace(ws.path, read_only=True).backup(tmp_path / "copy")
+    assert len(list((folder / "images").iterdir())) == len(evalnb.Workspace(folder).dataset("pictures"))
+
+
+def test_read_only_opens_what_exists_with_exist_ok(ws, numbers):
+    numbers()
+    reader = evalnb.Workspace(ws.path, read_only=True)
+    with pytest.warns(EvalnbWarning, match="left unchanged"):
+        assert len(reader.create_dataset("numbers", [{"n": 99}], exist_ok=True)) == 10
+    with pytest.raises(StorageError, match="read-only"):
+        reader.create_dataset("new", [{"n": 99}], exist_ok=True)
 
 
 def test_read_only_makes_no_workspace(tmp_path):
