@@ -34,6 +34,16 @@ def stored_tables(db: Db, key: int) -> Tables:
     return {kind: results.table(db, kind, key) for kind in (Result, Scored)}
 
 
+def cost_of_failures(tables: Tables, spec: RunSpec) -> float:
+    """What was paid for calls that failed, whether or not a resume has tried them again."""
+    total = spec.cost_of_retried_failures or 0.0
+    for kind, rows in tables.items():
+        for one in results.entries_in(kind, rows.filter(rows["error"].is_valid())):
+            if not (kind is Result and one.reused):
+                total += (decode(one.calls).get("paid_cost") if one.calls else one.cost) or 0
+    return total
+
+
 @dataclass(frozen=True)
 class Copy:
     tables: Tables

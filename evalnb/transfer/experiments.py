@@ -123,11 +123,15 @@ class Holdings:
             return self._fork(db, arrival, record, shared, added)
         self._add_resumes(db, record.key, arrival)
         if standing is Standing.HAS_ALL:
+            if record.status != RUNNING:
+                _count_failures(db, record.key, copies.cost_of_failures(arrival.tables, arrival.spec))
             return None
+        paid_here = copies.cost_of_failures(copies.stored_tables(db, record.key), record.spec)
         copy, _ = arrival.placed(db, record.dataset, record.version)
         results.put(db, record.key, copy.tables)
         experiments.set_spec(db, record.key, _with_ids_here(db, copy.spec))
         experiments.close(db, record.key, copy.stop)
+        _count_failures(db, record.key, paid_here)
         added.continued += 1
         return record.key
 
@@ -189,6 +193,17 @@ class Holdings:
             self._forks[_run_of(arrival.uid)].append(key)
         added.experiments += 1
         return key
+
+
+def _count_failures(db: Db, key: int, paid: float) -> None:
+    """Another copy `paid` for failed calls. Some may be in both copies, so the larger sum counts."""
+    if not paid:
+        return
+    spec = experiments.get(db, key).spec
+    if (beyond := paid - copies.cost_of_failures(copies.stored_tables(db, key), spec)) > 1e-9:
+        retried = (spec.cost_of_retried_failures or 0) + beyond
+        experiments.set_spec(db, key, replace(spec, cost_of_retried_failures=retried))
+        experiments.update(db, key, summary=None)
 
 
 def _run_of(uid: str) -> str:

@@ -129,6 +129,31 @@ def test_a_failure_that_was_tried_again_is_not_brought_back(ws, other, shared):
     assert ws.experiment("run").usage() == theirs.usage()
 
 
+def test_what_was_paid_for_failures_here_outlasts_a_colleagues_resume(ws, other, shared, endpoint):
+    model = evalnb.ChatModel("m", base_url=endpoint.url, prices=[1_000, 0])  # a dollar a call
+
+    def failing_on(number):
+        @evalnb.candidate(version=1)
+        def answer(n):
+            model("Hello")
+            return 1 // (n != number)
+
+        return answer
+
+    ours = ws.run(ws.dataset("numbers"), failing_on(1), name="run", progress=False)
+    ws.dump(shared)
+    other.load(shared)
+    for _ in range(2):
+        ours.resume(failing_on(1), progress=False)
+    other.experiment("run").resume(failing_on(None), progress=False)
+    other.dump(shared)
+    ws.load(shared)
+    assert ours.usage().cost == pytest.approx(len(endpoint.requests))
+    ws.dump(shared)
+    other.load(shared)
+    assert other.experiments()["cost"].tolist() == pytest.approx([len(endpoint.requests)])
+
+
 def test_two_resumes_with_the_same_results_stay_one_experiment(ws, other, cancelled):
     resume(ws), resume(other)
     ws.dump(cancelled)
