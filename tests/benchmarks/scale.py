@@ -47,10 +47,8 @@ def edit(ws):
 
     before = file.stat().st_size
     seconds = median_seconds(edit_and_diff, EDITS - 1)
-    print(
-        f"  one-row edit and its diff: {seconds * 1000:.0f} ms, "
-        f"{(file.stat().st_size - before) / EDITS / 1000:.0f} KB of disk"
-    )
+    grown = (file.stat().st_size - before) / 1e6
+    print(f"  one-row edit and its diff: {seconds * 1000:.0f} ms; {EDITS} of them grew the file by {grown:.0f} MB")
 
 
 def listing(folder):
