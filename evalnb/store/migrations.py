@@ -88,6 +88,8 @@ CREATE VIEW scores AS
 """
 
 # `config` stays as `Experiment.config` returns it. Where `spec` is NULL, it is all that format 1 knew of the run.
+# DuckDB 1.5 cannot commit if a table is altered after its rows were changed, which adding a column with a default does.
+# Nor can it read a view with `if()` that 2.0 stored.
 _FORMAT_2 = """
 ALTER TABLE store.datasets ADD COLUMN mapping JSON;
 ALTER TABLE store.experiments ADD COLUMN uid VARCHAR;
@@ -110,9 +112,12 @@ CREATE OR REPLACE VIEW scores AS
         coalesce((s.calls->>'cached')::INT, 0) AS cached
     FROM store.scores s JOIN store.experiments e ON e.key = s.experiment
     JOIN store.results r ON r.experiment = s.experiment AND r.position = s.position AND r.repetition = s.repetition;
-ALTER TABLE store.tasks ADD COLUMN shows_reference BOOLEAN DEFAULT false;
-ALTER TABLE store.tasks ADD COLUMN from_format_1 BOOLEAN DEFAULT true;
-ALTER TABLE store.tasks ADD COLUMN is_vote BOOLEAN DEFAULT false;
+ALTER TABLE store.tasks ADD COLUMN shows_reference BOOLEAN;
+ALTER TABLE store.tasks ADD COLUMN from_format_1 BOOLEAN;
+ALTER TABLE store.tasks ADD COLUMN is_vote BOOLEAN;
+ALTER TABLE store.tasks ALTER COLUMN shows_reference SET DEFAULT false;
+ALTER TABLE store.tasks ALTER COLUMN from_format_1 SET DEFAULT true;
+ALTER TABLE store.tasks ALTER COLUMN is_vote SET DEFAULT false;
 CREATE TABLE store.settlements (
     task INTEGER NOT NULL, position BIGINT NOT NULL, annotator VARCHAR NOT NULL, schema VARCHAR NOT NULL,
     label JSON NOT NULL, created_at TIMESTAMP NOT NULL);
@@ -137,7 +142,8 @@ CREATE VIEW store.verdicts AS
     FROM store.labels l JOIN store.ballots b USING (task, position) JOIN store.tasks t ON t.key = l.task;
 CREATE VIEW preferences AS
     SELECT * EXCLUDE (is_current, judged), is_current AND rank() OVER (
-            PARTITION BY name, example_id, repetition, "first", "second", judged, if(judged, NULL, rater), is_current
+            PARTITION BY name, example_id, repetition, "first", "second", judged,
+                CASE WHEN NOT judged THEN rater END, is_current
             ORDER BY judged AND winner IS NOT NULL DESC, created_at DESC) = 1 AS counts
     FROM (
         SELECT v.name, d.name AS dataset, v.example_id, v.repetition, a.id AS "first", b.id AS "second", v.rater,
@@ -151,7 +157,8 @@ CREATE VIEW preferences AS
         LEFT JOIN store.shown y ON y.experiment = b.key AND y.example_id = v.example_id AND y.repetition = v.repetition
         WHERE v.winner IS NOT NULL OR v.error IS NOT NULL);
 UPDATE store.experiments SET uid = epoch_us(created_at)::VARCHAR;
-UPDATE store.tasks SET sampled_experiment = epoch_us(sampled_from)::VARCHAR;
+UPDATE store.tasks SET sampled_experiment = epoch_us(sampled_from)::VARCHAR,
+    shows_reference = false, from_format_1 = true, is_vote = false;
 """
 
 # MIGRATIONS[n] takes a file from format n to format n + 1.

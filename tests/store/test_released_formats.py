@@ -3,6 +3,7 @@
 import json
 import lzma
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -78,6 +79,7 @@ def test_format_1_reads_through_the_api_and_takes_new_work(tmp_path):
 
 
 OLD_DUCKDB = Path(sys.prefix, "duckdb-1.5")
+NEEDS_OLD_DUCKDB = pytest.mark.skipif(not OLD_DUCKDB.is_dir(), reason="make test-slow installs DuckDB 1.5 for this")
 EXTEND = """
     import sys, duckdb, evalnb
     ws = evalnb.Workspace(sys.argv[1])
@@ -90,7 +92,16 @@ EXTEND = """
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not OLD_DUCKDB.is_dir(), reason="make test installs DuckDB 1.5 for this")
+@NEEDS_OLD_DUCKDB
+def test_migrating_reading_and_compacting_work_on_the_oldest_duckdb():
+    tests = [Path(__file__).with_name(f"test_{name}.py") for name in ("released_formats", "migration", "compacting")]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not duckdb", *tests]
+    ended = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(OLD_DUCKDB)}, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stdout[-3000:]
+
+
+@pytest.mark.slow
+@NEEDS_OLD_DUCKDB
 @pytest.mark.parametrize("old_first", [True, False])
 def test_a_workspace_passes_between_duckdb_versions(tmp_path, old_first):
     for turn, is_old in enumerate([old_first, not old_first, old_first], 1):
