@@ -12,16 +12,17 @@ from contextlib import contextmanager
 
 _OBJECTS_PER_CALL = 300
 _MOST_OBJECTS = 100_000
+_ROUNDS_BEFORE_FULL = 20  # a full collection stops every thread for a tenth of a second or more
 _lock = threading.Lock()
-_wanted: list[int] = []  # the user's threshold, and then that of each run that is going on
+_wanted: list[tuple[int, ...]] = []  # the user's first and last thresholds, and then those of each run that is going on
 
 
 @contextmanager
 def room_for(calls: int) -> Iterator[None]:
     """The threshold is the whole process's, so the last run to end puts the user's back."""
-    own = min(calls * _OBJECTS_PER_CALL, _MOST_OBJECTS)
+    own = (min(calls * _OBJECTS_PER_CALL, _MOST_OBJECTS), gc.get_count()[2] + _ROUNDS_BEFORE_FULL)
     with _lock:
-        _wanted.extend([own] if _wanted else [gc.get_threshold()[0], own])
+        _wanted.extend([own] if _wanted else [gc.get_threshold()[::2], own])
         _apply()
     try:
         yield
@@ -34,4 +35,5 @@ def room_for(calls: int) -> Iterator[None]:
 
 
 def _apply() -> None:
-    gc.set_threshold(_wanted[0] and max(_wanted))  # zero turns collection off
+    young, full = map(max, zip(*_wanted, strict=True))
+    gc.set_threshold(_wanted[0][0] and young, gc.get_threshold()[1], full)  # zero turns collection off

@@ -34,6 +34,23 @@ def worded(warnings: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(explain(warning, WORDINGS) for warning in warnings))
 
 
+def _showable(error: Exception) -> EvalnbError | str:
+    if isinstance(error, EvalnbError):
+        return error
+    logging.getLogger("evalnb").debug("The panel caught an unexpected error.", exc_info=error)
+    return secrets.redact(f"{type(error).__name__}: {error}")
+
+
+def error_of(action: Callable[[], object]) -> str | None:
+    """Carry it out, and return the error that a notice would show. Its warnings are dropped."""
+    try:
+        with collect_warnings():
+            action()
+    except Exception as error:
+        return explain(_showable(error), WORDINGS)
+    return None
+
+
 class Notice(w.VBox):
     """An exception in a callback would otherwise show nowhere.
 
@@ -94,11 +111,8 @@ class Notice(w.VBox):
         try:
             with collect_warnings() as warnings, self._telling_of_waits():
                 yield warnings
-        except EvalnbError as error:
-            self.say(error=error)
         except Exception as error:
-            logging.getLogger("evalnb").debug("The panel caught an unexpected error.", exc_info=True)
-            self.say(error=secrets.redact(f"{type(error).__name__}: {error}"))
+            self.say(error=_showable(error))
         else:
             if warnings:
                 self.warn_too(*warnings)

@@ -17,15 +17,15 @@ from support.browser import field, jupyter_lab, press
 from support.endpoints import completion, serving
 
 VARIANTS, ROWS = 5, 200
-REPLY_SECONDS = (0.5, 0.1)  # a quick model, and a flood
+REPLIES = ((0.5, 50), (0.1, 0))  # seconds and words: a quick model's paragraphs, and a flood of labels
 
-# Each reply is the time at which it was sent. It counts as shown at the next frame.
+# Each reply starts with the time at which it was sent. It counts as shown at the next frame.
 WATCH = """() => {
   const since = Date.now(), seen = new Set();
   window.delays = [];
   window.watcher?.disconnect();
   window.watcher = new MutationObserver((changes) => {
-    const texts = changes.flatMap((change) => [...change.addedNodes]).map((node) => node.textContent);
+    const texts = changes.flatMap((change) => [...change.addedNodes]).map((node) => node.textContent.split(" ")[0]);
     const fresh = texts.filter((text) => /^[\\d.]+$/.test(text) && Number(text) > since && !seen.has(text));
     fresh.forEach((text) => seen.add(text));
     requestAnimationFrame(() => delays.push(...fresh.map((text) => Date.now() - Number(text))));
@@ -34,9 +34,9 @@ WATCH = """() => {
 }"""
 
 
-def stamped(seconds, request):
+def stamped(seconds, words, request):
     time.sleep(seconds * random.uniform(0.5, 1.5))
-    return completion(f"{time.time() * 1000:.4f}")
+    return completion(f"{time.time() * 1000:.4f}" + " word" * words)
 
 
 def settle(page, rows):
@@ -60,7 +60,7 @@ def delays_of_a_run(page, word):
 
 
 def main(folder, endpoint):
-    endpoint.reply, ws = partial(stamped, 0), evalnb.Workspace(folder / "ws")
+    endpoint.reply, ws = partial(stamped, 0, 0), evalnb.Workspace(folder / "ws")
     ws.create_dataset("questions", [{"question": f"Question {n}?", "expected_output": "yes"} for n in range(400)])
     ws.save_model("default", model="clock", base_url=endpoint.url, prices=[1, 2])
     with jupyter_lab(folder) as lab:
@@ -74,8 +74,8 @@ def main(folder, endpoint):
         for rows in (50, 100, ROWS):
             press(page, f"Widen to {rows}")
             settle(page, rows)
-        for seconds in REPLY_SECONDS:
-            endpoint.reply = partial(stamped, seconds)
+        for seconds, words in REPLIES:
+            endpoint.reply = partial(stamped, seconds, words)
             median, most, slowest = np.percentile(delays_of_a_run(page, f"After {seconds} s"), [50, 95, 100])
             print(
                 f"Replies in {seconds} s: half are shown in {median:.0f} ms, 95% in {most:.0f}, all in {slowest:.0f}."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import anywidget
@@ -67,20 +67,20 @@ class Board(anywidget.AnyWidget):
                 arrived, self._arrived, self._is_due = self._arrived, set(), False
             self._draw(arrived)
 
-    def draw(self, outdated: Mapping[str, str | None] | None = None, *, rows: bool = True) -> None:
-        """`outdated` says what has changed since each column ran. Without `rows`, only the heads are looked at."""
+    def draw(self, outdated: Mapping[str, str | None], only: Collection[str] | None = None) -> None:
+        """`outdated` says what has changed since each column ran. `only` names the columns whose cells may have."""
         with self._turn:
-            self._outdated = self._outdated if outdated is None else outdated
-            lines = [_line(one) for one in self._bench.examples.values()] if rows else self.lines
+            self._outdated = outdated
+            lines = [_line(one) for one in self._bench.examples.values()] if only is None else self.lines
             if (lines, self._bench.columns) == (self.lines, self.columns):
-                return self._draw(self.cells if rows else ())
+                return self._draw(self.cells, only)
             self.lines, self.columns = lines, self._bench.columns
             self.cells, self.heads = {line["id"]: {} for line in lines}, {}
             self._changes(self.cells)
             return self._send_all()
 
-    def _draw(self, ids: Iterable[str]) -> None:
-        if any((changes := self._changes(ids)).values()):
+    def _draw(self, ids: Iterable[str], only: Collection[str] | None = None) -> None:
+        if any((changes := self._changes(ids, only)).values()):
             self.send(changes)
 
     def _send_all(self) -> None:
@@ -89,12 +89,12 @@ class Board(anywidget.AnyWidget):
             heads = list(self.heads.items())
             self.send({"columns": self.columns, "lines": self.lines, "cells": everything, "heads": heads})
 
-    def _changes(self, ids: Iterable[str]) -> dict[str, list[Any]]:
+    def _changes(self, ids: Iterable[str], only: Collection[str] | None = None) -> dict[str, list[Any]]:
         bench, changed, heads = self._bench, [], []
         ids, metric = [key for key in ids if key in self.cells], bench.metrics.get(bench.metric or "")
         for label in self.columns:
             tried, baseline = bench.shown(label), bench.baseline_for(label)
-            for key in ids:
+            for key in ids if only is None or label in only else ():
                 drawn = _cell(cells.cell(tried, baseline, key, metric) if tried else None)
                 if drawn != self.cells[key].get(label, {}):
                     self.cells[key][label] = drawn

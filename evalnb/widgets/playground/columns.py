@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -14,7 +14,7 @@ from evalnb.records.columns import INPUTS
 from evalnb.runner.estimating import Estimate
 from evalnb.widgets import kit, relay
 from evalnb.widgets.experiments.wording import with_controls_named
-from evalnb.widgets.notice import Notice, Offer
+from evalnb.widgets.notice import Notice, Offer, error_of
 from evalnb.widgets.part import Source, call
 from evalnb.widgets.playground.board import Board
 from evalnb.widgets.playground.head import Head
@@ -115,10 +115,11 @@ class Columns:
     def _edited(self, head: Head) -> None:
         self._notice.say()
         head.forecast.outdate()
-        self.draw(rows=False)
+        self.draw(only=())
         self._changed(False)
 
-    def draw(self, *, rows: bool = True) -> None:
+    def draw(self, only: Collection[str] | None = None) -> None:
+        """All the heads, and the cells of all columns or `only` of some."""
         with self._turn:
             bench, outdated = self._bench, dict[str, str | None]()
             for label in bench.columns:
@@ -127,7 +128,7 @@ class Columns:
                 outdated[label] = "variant"
                 with suppress(EvalnbError):  # such as a model that was deleted
                     outdated[label] = bench.outdated(label, self.heads[label].variant_or_none())
-            self._board.draw(outdated, rows=rows)
+            self._board.draw(outdated, only)
 
     def appraise(self) -> None:
         with collect_warnings():  # the heads say what a comparison would warn of
@@ -183,8 +184,9 @@ class Columns:
         try:
             for label, plan in plans.items():
                 started.append(bench.start(label, due[label], plan, self._board.arrived))
-                self.draw()
+                self.draw(only=[label])
         finally:
+            self.draw()
             self._follow(started)
         self._changed(False)
 
@@ -192,18 +194,19 @@ class Columns:
         """Each on a thread of its own, so that a slow model does not hold up a quick one's figures."""
         troubles: dict[str, list[str]] = {}
 
+        def finish(tried: Try) -> None:
+            try:
+                self._bench.finish(tried)
+            finally:
+                self.appraise()
+
         def follow(tried: Try) -> None:
-            with (outcome := Notice()).catching():
-                try:
-                    self._bench.finish(tried)
-                finally:
-                    self.appraise()
+            error = error_of(partial(finish, tried))
             label, standing = tried.mark.column, self._bench.standings.get(tried)
             totals = standing and standing.overview.totals
             found = [standing.overview.record.stop_reason, *totals.causes, *totals.hints] if standing and totals else []
-            for text in filter(None, [outcome.error] if outcome.error else found):
+            for text in filter(None, [error] if error else found):
                 troubles.setdefault(with_controls_named(text), []).append(label)
-            kit.discard([outcome])
             if troubles:
                 self._notice.say(warnings=[f"{', '.join(sorted(who))}: {text}" for text, who in list(troubles.items())])
 

@@ -8,6 +8,11 @@ function make(tag, css, ...children) {
   return made;
 }
 
+// Each clipped box slows every frame down, so only text that may not fit gets one.
+function fitted(css, text, surelyFits = 30) {
+  return make("div", text.length > surelyFits || text.includes("\n") ? `${css} enb-clipped` : css, text);
+}
+
 function fill(cell, { text, cut, score, state, gain, change, differs }) {
   cell.className = `enb-cell ${state ? `enb-${state}` : ""} ${gain > 0 ? "enb-gained" : gain < 0 ? "enb-lost" : ""}`;
   cell.classList.toggle("enb-differs", Boolean(differs));
@@ -16,8 +21,8 @@ function fill(cell, { text, cut, score, state, gain, change, differs }) {
   if (cut) marks.append(Object.assign(make("span", "enb-muted", "cut off"), { title: "The reply reached its limit of tokens" }));
   if (gain) marks.append(make("span", gain > 0 ? "enb-better" : "enb-worse", `${gain > 0 ? "▲" : "▼"} ${change}`.trim()));
   if (gain) marks.lastChild.title = `${gain > 0 ? "Better" : "Worse"} than the baseline`;
-  if (score) marks.append(make("span", "enb-score", score));
-  cell.replaceChildren(make("div", text ? "enb-clamped" : "enb-muted", text || "(empty)"), marks);
+  if (score) marks.append(fitted("enb-score", score, 6));
+  cell.replaceChildren(fitted(text ? "enb-clamped" : "enb-muted", text || "(empty)"), marks);
 }
 
 export default {
@@ -39,9 +44,9 @@ export default {
     const markActive = () => lines.forEach((line, id) => line.classList.toggle("enb-active", id === model.get("active")));
 
     const lineOf = ({ id, given, expected, images }) => {
-      const example = make("div", "enb-given", make("div", "enb-clamped", given));
+      const example = make("div", "enb-given", fitted("enb-clamped", given));
       for (const src of images) example.append(Object.assign(make("img", "enb-image"), { src, alt: "image" }));
-      if (expected) example.append(make("div", "enb-clamped enb-expected", expected));
+      if (expected) example.append(fitted("enb-clamped enb-expected", expected, 20));
       const line = make("div", "enb-line", example, ...columns.map(() => make("div", "enb-cell")));
       Object.assign(line, { tabIndex: 0, onclick: () => getSelection().isCollapsed && model.send({ open: id }) });
       line.onkeydown = ({ key }) => key === "Enter" && model.send({ open: id });
