@@ -20,6 +20,7 @@ from evalnb.models.exchange import Reply
 
 FILE_NAME = "cache.sqlite"
 _WAIT_SECONDS = 2.0
+_LOG_PAGES = 8_000  # between checkpoints, each of which waits for the disk and holds up the calls in flight
 _MOST_FAILURES = 3  # in a row; after that a run goes on without the cache
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -40,9 +41,7 @@ class Cache:
         self._path = workspace / FILE_NAME
         self._connection: sqlite3.Connection | None = None
         self._turn, self._failures = threading.Lock(), 0
-        self.in_flight: dict[
-            str, object
-        ] = {}  # the keys that are being asked for now, each with a token of the asker's
+        self.in_flight: dict[str, object] = {}  # the keys being asked for now, each with its asker's token
 
     def get(self, key: str) -> Kept | None:
         for content, checksum in self._run("SELECT CAST(reply AS BLOB), checksum FROM replies WHERE key = ?", key):
@@ -92,7 +91,8 @@ class Cache:
         try:
             with FileLock(self._path.with_suffix(".lock"), timeout=timeout):  # changing the mode does not wait
                 connection.executescript(
-                    """PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+                    f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+                    PRAGMA wal_autocheckpoint = {_LOG_PAGES};
                     CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT, checksum INTEGER);"""
                 )
         except BaseException:
