@@ -270,10 +270,20 @@ def _handle(plan: Plan, execution: Execution) -> Experiment:
 
 
 def carry_out(plan: Plan, listener: Listener | None = None) -> Experiment:
+    start(experiment := prepare(plan, listener))
+    return experiment
+
+
+def prepare(plan: Plan, listener: Listener | None) -> Experiment:
+    """Store the experiment as running. `start` must follow."""
     execution = Execution(plan)
     execution.run.listener = listener
-    execution.start()
     return _handle(plan, execution)
+
+
+def start(prepared: Experiment) -> None:
+    assert prepared._started
+    prepared._started.start()
 
 
 async def carry_out_async(plan: Plan) -> Experiment:

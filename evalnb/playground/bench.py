@@ -179,16 +179,16 @@ class Bench:
         )
 
     def plan(self, label: str, variant: Variant, size: int, **limits: Any) -> Plan:
-        """Apart from `start`, so that several can be checked before the first is paid for."""
+        """Apart from `prepare`, so that several can be checked before the first is paid for."""
         self.check_idle(label)
         settings = Settings(cache=True, background=True, progress=False, **limits)
         mark = Mark(column=label, columns=self.columns, model=variant.model, params=dict(variant.params))
         name = f"playground {label}{1 + sum(one.mark.column == label for one in self.history)}"
         return self._plan(variant, self.division.sample(size), settings, name, {MARK: msgspec.to_builtins(mark)})
 
-    def start(self, label: str, variant: Variant, plan: Plan, arrived: Callable[[str], object]) -> Try:
-        """`arrived` is given each example's id, on the run's thread. `finish` must follow."""
-        self.tries[label] = tried = Try.start(plan, variant, arrived)
+    def prepare(self, label: str, variant: Variant, plan: Plan, arrived: Callable[[str], object]) -> Try:
+        """`arrived` is given each example's id, on the run's thread. `Try.start` and `finish` must follow."""
+        self.tries[label] = tried = Try.prepare(plan, variant, arrived)
         self.history.append(tried)
         return tried
 

@@ -13,7 +13,7 @@ from evalnb.candidates import Prompt
 from evalnb.datasets.selection import Selection
 from evalnb.errors import InvalidInputError
 from evalnb.experiments import Experiment
-from evalnb.experiments.experiment import carry_out
+from evalnb.experiments.experiment import prepare, start
 from evalnb.models import ChatModel
 from evalnb.results.scores import selection_for
 from evalnb.runner import Plan
@@ -77,7 +77,7 @@ class Try:
     is_running: bool = False
 
     @classmethod
-    def start(cls, plan: Plan, variant: Variant, arrived: Callable[[str], object]) -> Try:
+    def prepare(cls, plan: Plan, variant: Variant, arrived: Callable[[str], object]) -> Try:
         answers, graded = dict[str, Answer](), set[str]()
 
         def keep(result: Result, scores: list[Scored]) -> None:
@@ -86,7 +86,7 @@ class Try:
             arrived(result.example_id)
 
         return cls(
-            experiment=carry_out(plan, keep),
+            experiment=prepare(plan, keep),
             spec=plan.spec,
             mark=msgspec.convert(plan.spec.metadata[MARK], Mark),
             variant=variant,
@@ -96,6 +96,9 @@ class Try:
             graded=graded,
             is_running=True,
         )
+
+    def start(self) -> None:
+        start(self.experiment)
 
     @property
     def is_whole(self) -> bool:

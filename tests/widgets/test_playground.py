@@ -7,6 +7,8 @@ from support.playing import BETTER, PLAIN, Player, route
 from support.processes import wait_until
 
 import evalnb
+from evalnb.experiments.experiment import prepare
+from evalnb.playground import tries
 
 
 def test_the_heads_and_cells_say_what_a_comparison_of_the_tries_says(ws, pair):
@@ -159,6 +161,19 @@ def test_a_try_that_was_deleted_from_a_cell_leaves_its_column_unrun(ws, pair):
     ws.experiment("playground B1").delete()
     pair.click("A", "Duplicate")
     assert "Not run yet" in pair.figures("B")
+
+
+def test_a_column_that_cannot_be_stored_does_not_strand_those_before_it(ws, pair, monkeypatch):
+    def refuse_b(plan, listener):
+        if plan.spec.metadata[tries.MARK]["column"] == "B":
+            raise evalnb.WorkspaceBusyError("The workspace is busy.", "Try again.")
+        return prepare(plan, listener)
+
+    monkeypatch.setattr(tries, "prepare", refuse_b)
+    pair.press("Widen to 50", errors=True)
+    pair.wait()
+    assert ws.experiment("playground A2").status == "completed"
+    assert len(pair.errors()) == 1
 
 
 def test_a_failing_endpoint_is_named_with_its_column(player, endpoint):

@@ -180,14 +180,17 @@ class Columns:
         if size:
             bench.resize(size)
             self.draw()
-        started: list[Try] = []
+        # All are stored and drawn before any starts, or that work would hold up the first one's replies.
+        prepared: list[Try] = []
         try:
             for label, plan in plans.items():
-                started.append(bench.start(label, due[label], plan, self._board.arrived))
+                prepared.append(bench.prepare(label, due[label], plan, self._board.arrived))
                 self.draw(only=[label])
-        finally:
             self.draw()
-            self._follow(started)
+        finally:
+            for tried in prepared:
+                tried.start()
+            self._follow(prepared)
         self._changed(False)
 
     def _follow(self, started: list[Try]) -> None:
