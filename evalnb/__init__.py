@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from evalnb.transfer import Transfer
     from evalnb.workspace import Workspace
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Agent",
     "Change",
