@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -129,19 +130,10 @@ def _joined(pieces: list[tuple[str, Piece]], known: dict[str, Trace], result: In
     if trace_id in known and known[trace_id].source != source:
         trace_id = f"{trace_id}@{source}"  # two systems may use one id
     before = known[trace_id].payload if trace_id in known else {}
-    payload: dict[str, Any] = dict(before)
-    for _, piece in pieces:  # an update says only what is new
-        earlier = payload.get(piece.span_id, {})
-        payload[piece.span_id] = earlier | {
-            key: value for key, value in piece.raw.items() if value not in (None, "") or key not in earlier
-        }
+    payload = _with_pieces(before, (piece for _, piece in pieces), result)
     if source == "otel" and not before and not any(map(otel.has_model_content, payload.values())):
         result._ignored.add(trace_id)
         return None
-    if source == "webhook" and len(pieces) > 1:
-        inputs = (webhook.span(piece.raw).input for _, piece in pieces)
-        if len({values.canonical(one) for one in inputs if one not in (None, "")}) > 1:
-            result._repeated.append(trace_id)
     if source == "langsmith":
         runs = (piece.span_id for _, piece in pieces)
         result._held_elsewhere.update((trace_id, run) for run in runs if langsmith.is_held_elsewhere(payload[run]))
@@ -155,6 +147,26 @@ def _joined(pieces: list[tuple[str, Piece]], known: dict[str, Trace], result: In
         result._outcomes[trace_id] = "updated" if before else "imported"
     known[trace_id] = assemble(trace_id, source, payload)
     return known[trace_id]
+
+
+def _with_pieces(before: dict[str, Any], pieces: Iterable[Piece], result: Ingestion) -> dict[str, Any]:
+    spans: dict[str, list[Piece]] = {}
+    for piece in pieces:
+        spans.setdefault(piece.span_id, []).append(piece)
+    payload = dict(before)
+    for span_id, own in spans.items():
+        records = [*filter(None, [before.get(span_id)]), *(piece.raw for piece in own)]
+        # Joined to a record with another input, this one would take on an output that is not its own.
+        if own[0].source == "webhook" and len(records) > 1 and (kept := webhook.of_last_input(records)) != records:
+            records = kept
+            result._repeated.append(own[0].trace_id)
+        payload[span_id] = functools.reduce(_updated, records)
+    return payload
+
+
+def _updated(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """An update says only what is new."""
+    return earlier | {key: value for key, value in later.items() if value not in (None, "") or key not in earlier}
 
 
 def reported(result: Ingestion) -> Ingestion:

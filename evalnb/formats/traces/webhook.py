@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 from typing import Any
 
 from evalnb.errors import InvalidInputError
@@ -41,6 +42,14 @@ def span(raw: dict[str, Any]) -> Span:
         number(usage, "output_tokens", "completion_tokens"),
         number(usage, "cost"),
     )
+
+
+def of_last_input(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Of records that share an id, those about the latest input. One with no input goes with the one before."""
+    stated = [None if (one := _field(raw, *_INPUTS)) in (None, "") else values.canonical(one) for raw in records]
+    first = next(filter(None, stated), None)
+    _, *inputs = itertools.accumulate(stated, lambda before, own: own or before, initial=first)
+    return [raw for raw, one in zip(records, inputs, strict=True) if one == inputs[-1]]
 
 
 def steps(raw: dict[str, Any]) -> list[dict[str, Any]]:
