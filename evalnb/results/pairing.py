@@ -14,7 +14,8 @@ from evalnb.records import Row
 from evalnb.records.columns import ASSERTIONS, Target
 from evalnb.records.values import canonical, decode
 from evalnb.results.grids import Indexes
-from evalnb.store import revisions
+from evalnb.store import Db, revisions
+from evalnb.store.catalog import DatasetRecord
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,14 @@ def _expect_differently(old: Row, new: Row) -> bool:
         return True
     may_assert = ASSERTIONS.encode() in old.metadata + new.metadata
     return may_assert and len({canonical(decode(row.metadata).get(ASSERTIONS)) for row in (old, new)}) > 1
+
+
+def no_longer_alike(db: Db, dataset: DatasetRecord, first: int, second: int) -> set[str]:
+    """The ids of the examples that are not the same test in two versions."""
+    before, after = revisions.differing(db, dataset, first, second)
+    now = {row.id: row for row in after}
+    edited = ((old, now[old.id]) for old in before if old.id in now)
+    return {str(old.id) for old, new in edited if _differ(old.inputs, new.inputs) or _expect_differently(old, new)}
 
 
 def pair(first: Selection, second: Selection) -> Pairs:

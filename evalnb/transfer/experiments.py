@@ -48,6 +48,14 @@ class Match(NamedTuple):
     record: ExperimentRecord
     standing: Standing
 
+    def has_all_of(self, reading: Reading, arrival: Arrival) -> bool:
+        """Its results, and what its failed calls cost. A run that is going on cannot take that cost in."""
+        paid = 0 if self.record.status == RUNNING else copies.cost_of_failures(arrival.tables, arrival.spec)
+        if self.standing is Standing.HAS_ALL and paid:
+            with reading() as db:
+                return not _uncounted(db, self.record, paid)
+        return self.standing is Standing.HAS_ALL
+
 
 class Holdings:
     """The workspace's experiments, as a store's are looked up among them."""
@@ -195,14 +203,16 @@ class Holdings:
         return key
 
 
-def _count_failures(db: Db, key: int, paid: float) -> None:
+def _uncounted(db: Db, record: ExperimentRecord, paid: float) -> float:
     """Another copy `paid` for failed calls. Some may be in both copies, so the larger sum counts."""
-    if not paid:
-        return
-    spec = experiments.get(db, key).spec
-    if (beyond := paid - copies.cost_of_failures(copies.stored_tables(db, key), spec)) > 1e-9:
-        retried = (spec.cost_of_retried_failures or 0) + beyond
-        experiments.set_spec(db, key, replace(spec, cost_of_retried_failures=retried))
+    beyond = paid - copies.cost_of_failures(copies.stored_tables(db, record.key), record.spec)
+    return beyond if beyond > 1e-9 else 0
+
+
+def _count_failures(db: Db, key: int, paid: float) -> None:
+    if paid and (beyond := _uncounted(db, record := experiments.get(db, key), paid)):
+        retried = (record.spec.cost_of_retried_failures or 0) + beyond
+        experiments.set_spec(db, key, replace(record.spec, cost_of_retried_failures=retried))
         experiments.update(db, key, summary=None)
 
 

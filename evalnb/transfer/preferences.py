@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import msgspec
 from evalnb.markup import count
 from evalnb.records.values import encode
 from evalnb.results import lineage
+from evalnb.results.pairing import no_longer_alike
 from evalnb.specs import EvaluatorSpec
 from evalnb.store import Db, catalog, experiments, preferences
 from evalnb.store.preferences import Verdict
@@ -59,38 +60,35 @@ class _Holder(NamedTuple):
     """The workspace's experiment that holds the outputs of one of the store's."""
 
     key: int
-    is_same_version: bool
+    corrected: Set[str] = frozenset()  # the examples that a judge would now be shown otherwise
 
 
 def _heirs(db: Db, deleted: Sequence[Arrival], origins: Mapping[int, str]) -> dict[str, _Holder]:
     """By the uid of the deleted."""
     records, found = experiments.listed(db), {}
     for arrival in deleted:
-        kin = [
-            _Holder(one.key, is_same_version=f"v{one.version:04d}" == arrival.payload.dataset_version)
-            for one in records
-            if origins[one.key] == arrival.origin
-        ]
-        if kin and arrival.uid:
-            found[arrival.uid] = max(kin, key=lambda heir: heir.is_same_version)
+        kin = [one for one in records if origins[one.key] == arrival.origin]
+        if kin and arrival.uid and (then := catalog.resolve(db, kin[0].dataset, arrival.payload.dataset_version)):
+            heir = next((one for one in kin if one.version == then.number), kin[0])
+            found[arrival.uid] = _Holder(heir.key, no_longer_alike(db, heir.dataset, then.number, heir.version))
     return found
 
 
 def _placed(
     incoming: Incoming, deleted: Sequence[Arrival], keys: Mapping[str, int], heirs: Mapping[str, _Holder]
 ) -> Iterator[tuple[PreferencePayload, int, int]]:
-    """Each group with the keys of its two experiments. An heir on another version takes no verdict of a judge, which
-    was shown references that may have been corrected since."""
-    groups = [(_Holder(first, is_same_version=True), group) for first, group in incoming]
+    """Each group with the keys of its two experiments, and without a judge's verdicts on what was corrected since."""
+    groups = [(_Holder(first), group) for first, group in incoming]
     for arrival in deleted:
         if heir := heirs.get(arrival.uid or ""):
             groups += [(heir, group) for group in arrival.payload.evalnb.preferences or ()]
-    seconds = {**heirs, **{uid: _Holder(key, is_same_version=True) for uid, key in keys.items()}}
+    seconds = {**heirs, **{uid: _Holder(key) for uid, key in keys.items()}}
     for first, group in groups:
         if (second := seconds.get(group.second)) is None or second.key == first.key:
             continue
-        if not group.judge or (first.is_same_version and second.is_same_version):
-            yield group, first.key, second.key
+        outdated = first.corrected | second.corrected if group.judge else ()
+        current = [one for one in group.verdicts if one.example_id not in outdated]
+        yield msgspec.structs.replace(group, verdicts=current), first.key, second.key
 
 
 def lacking(

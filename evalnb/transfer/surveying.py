@@ -15,7 +15,6 @@ from evalnb.markup import count
 from evalnb.store.catalog import DatasetRecord
 from evalnb.store.experiments import ExperimentRecord
 from evalnb.transfer import arrivals, datasets, preferences, prompts
-from evalnb.transfer.copies import Standing
 from evalnb.transfer.datasets import Reading
 from evalnb.transfer.experiments import Holdings
 from evalnb.transfer.loading import refusing_bad_text
@@ -99,7 +98,7 @@ def _look_at_experiments(reading: Reading, ours: Ours, contents: Contents, passe
         arrival = arrivals.read(document)
         if match := ours.holdings.match(reading, arrival):
             others[arrival.payload.id] = match.record.key
-            survey.lacking[_FURTHER] += match.standing is not Standing.HAS_ALL
+            survey.lacking[_FURTHER] += not match.has_all_of(reading, arrival)
             verdicts += [(match.record.key, group) for group in arrival.payload.evalnb.preferences or ()]
         elif ours.holdings.was_deleted(arrival):
             deleted.append(arrival)

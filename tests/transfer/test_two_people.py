@@ -129,7 +129,8 @@ def test_a_failure_that_was_tried_again_is_not_brought_back(ws, other, shared):
     assert ws.experiment("run").usage() == theirs.usage()
 
 
-def test_what_was_paid_for_failures_here_outlasts_a_colleagues_resume(ws, other, shared, endpoint):
+@pytest.mark.parametrize("dumps_first", [False, True])
+def test_what_was_paid_for_failures_here_outlasts_a_colleagues_resume(ws, other, shared, endpoint, dumps_first):
     model = evalnb.ChatModel("m", base_url=endpoint.url, prices=[1_000, 0])  # a dollar a call
 
     def failing_on(number):
@@ -146,6 +147,11 @@ def test_what_was_paid_for_failures_here_outlasts_a_colleagues_resume(ws, other,
     for _ in range(2):
         ours.resume(failing_on(1), progress=False)
     other.experiment("run").resume(failing_on(None), progress=False)
+    if dumps_first:
+        ws.dump(shared)
+        with pytest.raises(ConflictError, match="further results of 1 experiment"):
+            other.dump(shared)
+        other.load(shared)
     other.dump(shared)
     ws.load(shared)
     assert ours.usage().cost == pytest.approx(len(endpoint.requests))
@@ -268,6 +274,23 @@ def test_a_colleagues_verdicts_on_a_run_that_was_deleted_go_to_its_rescore(ws, o
     assert ws.dump(shared).verdicts == 13
     frame = evalnb.compare(ws.experiment("old"), ws.experiment("new"), metrics=["preference", "votes"]).to_frame()
     assert frame["n"].tolist() == [6, 1]
+
+
+def test_a_rescore_on_a_later_version_takes_those_verdicts_but_for_the_corrected_example(ws, other, shared):
+    runs = [start(ws, name, is_unique=True) for name in ("old", "new")]
+    ws.dump(shared)
+    other.load(shared)
+    other.judge_pairs(other.experiment("old"), other.experiment("new"), judge=lambda first: "first", progress=False)
+    other.dump(shared)
+    ws.dataset("numbers").update({"n1": {"expected_output": 9}})
+    for run in runs:
+        run.rescore([ev.contains()], as_of="latest", progress=False)
+        run.delete()
+    with pytest.raises(ConflictError, match="holds 10 verdicts that"):
+        ws.dump(shared)
+    assert ws.load(shared, only_new=True).verdicts == 10
+    assert "n1" not in set(ws.sql("SELECT example_id FROM preferences")["example_id"])
+    assert ws.dump(shared).verdicts == 10
 
 
 def test_a_colleagues_vote_is_taken_in_with_a_word_if_it_overrules_one(ws, other, shared):
