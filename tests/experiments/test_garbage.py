@@ -29,3 +29,12 @@ def test_overlapping_runs_put_the_users_threshold_back(ws, numbers, own):
         assert gc.get_threshold() == (own, *before[1:])
     finally:
         gc.set_threshold(*before)
+
+
+def test_thresholds_that_are_set_during_a_run_stay(ws, numbers):
+    before = gc.get_threshold()
+    try:
+        ws.run(numbers(2), lambda n: gc.set_threshold(50_000, 20, 100), concurrency=2, progress=False)
+        assert gc.get_threshold() == (50_000, 20, 100)
+    finally:
+        gc.set_threshold(*before)
