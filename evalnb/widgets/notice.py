@@ -92,6 +92,10 @@ class Notice(w.VBox):
     def warn_too(self, *warnings: str) -> None:
         self.say(self._success, [*self._warnings, *warnings], self._error, self._offers)
 
+    def warn_instead(self, *warnings: str) -> None:
+        """In place of the earlier warnings. An error stays, since it says what was left undone."""
+        self.say(warnings=warnings, error=self._error)
+
     def ask(self, question: str, *answers: Offer, decline: str = "Cancel") -> None:
         """Say what an action would do, and let the user go on or not."""
         self.say(warnings=[question], offers=[*answers, Offer(decline, lambda: None)])

@@ -7,6 +7,7 @@ from support.playing import BETTER, PLAIN, Player, route
 from support.processes import wait_until
 
 import evalnb
+from evalnb.errors import WorkspaceBusyError
 from evalnb.experiments.experiment import prepare
 from evalnb.playground import tries
 
@@ -80,6 +81,16 @@ def test_cells_fill_while_the_run_goes_on_and_a_stopped_one_is_marked(ws, player
     player.click("A", "Stop")
     assert "5 of 20 rows" in player.figures("A")
     assert len(ws.experiments()) == 1
+
+
+def test_no_verdict_is_shown_while_the_baseline_runs_again(pair, endpoint):
+    assert "better" in pair.figures("B")
+    endpoint.reply = lambda request: endpoint.ended.wait(30) and route(request)
+    pair.type("A", BETTER + "!")
+    pair.control("A", "Run").click()
+    assert "not compared with A" in pair.figures("B")
+    assert "better" not in pair.figures("B")
+    pair.click("A", "Stop")
 
 
 def test_a_win_among_many_attempts_is_put_in_doubt(ws, endpoint):
@@ -163,17 +174,19 @@ def test_a_try_that_was_deleted_from_a_cell_leaves_its_column_unrun(ws, pair):
     assert "Not run yet" in pair.figures("B")
 
 
-def test_a_column_that_cannot_be_stored_does_not_strand_those_before_it(ws, pair, monkeypatch):
+def test_a_column_that_cannot_be_stored_does_not_strand_those_before_it(ws, pair, endpoint, monkeypatch):
     def refuse_b(plan, listener):
         if plan.spec.metadata[tries.MARK]["column"] == "B":
-            raise evalnb.WorkspaceBusyError("The workspace is busy.", "Try again.")
+            raise WorkspaceBusyError("The workspace is busy.", "Try again.")
         return prepare(plan, listener)
 
     monkeypatch.setattr(tries, "prepare", refuse_b)
+    endpoint.reply = lambda request: (400, {"error": {"message": "too long"}})
     pair.press("Widen to 50", errors=True)
     pair.wait()
     assert ws.experiment("playground A2").status == "completed"
-    assert len(pair.errors()) == 1
+    assert "too long" in pair.text
+    assert pair.errors() == ["The workspace is busy. Try again."]
 
 
 def test_a_failing_endpoint_is_named_with_its_column(player, endpoint):

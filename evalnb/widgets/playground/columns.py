@@ -211,7 +211,8 @@ class Columns:
             for text in filter(None, [error] if error else found):
                 troubles.setdefault(with_controls_named(text), []).append(label)
             if troubles:
-                self._notice.say(warnings=[f"{', '.join(sorted(who))}: {text}" for text, who in list(troubles.items())])
+                said = [f"{', '.join(sorted(who))}: {text}" for text, who in list(troubles.items())]
+                self._notice.warn_instead(*said)
 
         threads = [threading.Thread(target=follow, args=(one,), daemon=True) for one in started]
         for thread in threads:

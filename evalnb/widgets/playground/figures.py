@@ -39,7 +39,7 @@ def head(bench: Bench, label: str, outdated: str | None) -> dict[str, Any]:
         doubts += [markup.tag("div", _NO_REFERENCES, css="enb-caution")] * _lacks_references(bench, standing)
         lines = [
             markup.tag("div", _score(standing), against, css="enb-standing"),
-            _usage(standing, bench),
+            _usage(standing, finding, bench),
             *doubts,
             *lines,
         ]
@@ -82,8 +82,8 @@ def _doubt(finding: Finding) -> markup.Markup:
     return markup.tag("div", f"After {finding.doubted_attempts:,} attempts this could be luck", css="enb-caution")
 
 
-def _usage(standing: Standing, bench: Bench) -> markup.Markup:
-    usage, progress, finding = standing.overview.usage, standing.overview.progress, standing.finding
+def _usage(standing: Standing, finding: Finding | None, bench: Bench) -> markup.Markup:
+    usage, progress = standing.overview.usage, standing.overview.progress
     facts = [
         finding and finding.verdict,
         progress.done < bench.size and f"{progress.done:,} of {bench.size:,} rows",
