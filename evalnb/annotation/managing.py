@@ -75,9 +75,10 @@ def create_task(
         incoming, record = instances.Incoming(), record._replace(followed=0)
     else:
         incoming = instances.read(source, options, sample=sample, seed=seed)
-    with store.write() as db:
+    with store.write_if_allowed() as db:
         if exist_ok and (existing := _named(db, record.name)):
             return Task(store, existing)
+        store.check_writable()
         record = tasks.create(db, record._replace(sampled_experiment=incoming.sampled_experiment))
         instances.add(db, record, incoming)
         incoming.images.save(store.folder, incoming.rows)
@@ -90,10 +91,11 @@ def _create_vote(
 ) -> Task:
     runs = voting.runs_of(store, given)
     poll = voting.read(record.name, runs, sample=sample, seed=seed)
-    with store.write() as db:
+    with store.write_if_allowed() as db:
         if exist_ok and (existing := _named(db, record.name)):
             voting.warn_if_of_others(db, existing, runs)
             return Task(store, existing)
+        store.check_writable()
         record = tasks.create(db, record)
         voting.add(db, record, poll)
         poll.images.save(store.folder, poll.rows)

@@ -64,7 +64,7 @@ def create(
     expected, planner = (found, left_unchanged) if found else (catalog.planned(name), first_version)
     with (
         planned_ahead(store, expected, reading, planner, dry_run=dry_run) as ahead,
-        store.read() if store.read_only else store.write(importing(reading)) as db,
+        store.write_if_allowed(importing(reading)) as db,
     ):
         if exist_ok and (dataset := catalog.find(db, name)):
             plan = ahead(db, dataset, left_unchanged)

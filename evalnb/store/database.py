@@ -149,6 +149,10 @@ class Store:
         with self.locked(doing), self.transaction() as db:
             yield db
 
+    def write_if_allowed(self, doing: str = "") -> AbstractContextManager[Db]:
+        """For what may find nothing to write. `check_writable` must come before any change."""
+        return self.read() if self.read_only else self.write(doing)
+
     @contextmanager
     def locked(self, doing: str = "") -> Iterator[None]:
         """`doing` is what those who wait are told, such as "importing 300,000 rows"."""

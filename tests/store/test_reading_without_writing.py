@@ -140,6 +140,15 @@ def test_read_only_opens_what_exists_with_exist_ok(ws, numbers):
         reader.create_dataset("new", [{"n": 99}], exist_ok=True)
 
 
+def test_read_only_opens_a_task_that_exists_with_exist_ok(ws, numbers):
+    ws.create_task("tone", numbers(), schemas={"tone": ["kind", "curt"]})
+    reader = evalnb.Workspace(ws.path, read_only=True)
+    rows = reader.dataset("numbers")
+    assert reader.create_task("tone", rows, schemas={"tone": ["kind", "curt"]}, exist_ok=True).name == "tone"
+    with pytest.raises(StorageError, match="read-only"):
+        reader.create_task("new", rows, schemas={"tone": ["kind", "curt"]}, exist_ok=True)
+
+
 def test_read_only_makes_no_workspace(tmp_path):
     with pytest.raises(NotFoundError, match="no workspace"):
         evalnb.Workspace(tmp_path / "typo", read_only=True)
