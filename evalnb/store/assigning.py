@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evalnb.records.values import now
 from evalnb.store import tasks
-from evalnb.store.database import Db
+from evalnb.store.connection import Db
 from evalnb.store.tasks import TaskRecord
 
 BOOKMARK_STEP = 500  # moving a bookmark is one more table to write, so it is not done for less

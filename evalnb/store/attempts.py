@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from evalnb.store.database import Db
+from evalnb.store.connection import Db
 
 
 class Coverage(NamedTuple):

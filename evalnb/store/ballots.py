@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from evalnb.records.values import now
 from evalnb.store import preferences
-from evalnb.store.database import Db
+from evalnb.store.connection import Db
 
 
 class Ballot(NamedTuple):

@@ -9,7 +9,7 @@ from evalnb.errors import ConflictError, InvalidInputError, NotFoundError, Remed
 from evalnb.records import Version
 from evalnb.records.names import version_number
 from evalnb.records.values import decode, encode, now
-from evalnb.store.database import Db, utc
+from evalnb.store.connection import Db, utc
 
 # Per part of an example, how many rows of a version have each field.
 Columns = dict[str, dict[str, int]]

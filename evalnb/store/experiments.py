@@ -21,7 +21,8 @@ from evalnb.specs import ExperimentRef, RunSpec, released
 from evalnb.specs.stops import Stop
 from evalnb.store import catalog, preferences, results, sharing
 from evalnb.store.catalog import DatasetRecord
-from evalnb.store.database import CANNOT_WRITE, Db, Store, utc
+from evalnb.store.connection import Db, utc
+from evalnb.store.database import CANNOT_WRITE, Store
 from evalnb.store.journal import Journal
 from evalnb.store.revisions import Positions
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalnb import images
-from evalnb.store.database import Db
+from evalnb.store.connection import Db
 
 
 def listed(workspace: Path) -> list[Path]:

@@ -8,7 +8,7 @@ import msgspec
 import pyarrow as pa
 
 from evalnb.store.catalog import DatasetRecord
-from evalnb.store.database import Db
+from evalnb.store.connection import Db
 
 
 class Written(msgspec.Struct):

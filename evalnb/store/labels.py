@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import pyarrow as pa
 
 from evalnb.records.values import now
-from evalnb.store.database import Db
+from evalnb.store.connection import Db
 
 Table = Literal["labels", "settlements"]
 

@@ -9,7 +9,7 @@ from evalnb.errors import not_found
 from evalnb.records import Version
 from evalnb.records.values import canonical, decode, encode, now
 from evalnb.store.catalog import resolve_number
-from evalnb.store.database import Db, utc
+from evalnb.store.connection import Db, utc
 
 
 def models(db: Db) -> dict[str, dict[str, Any]]:

@@ -16,7 +16,7 @@ import msgspec
 import pyarrow as pa
 
 from evalnb.records.values import decode
-from evalnb.store.database import Db, arrow_table, utc
+from evalnb.store.connection import Db, arrow_table, utc
 from evalnb.store.journal import Calls, Journal, Result
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from evalnb.store.database import Db, arrow_table
+from evalnb.store.connection import Db, arrow_table
 from evalnb.store.journal import Entry, Result, Scored
 from evalnb.store.revisions import Positions
 

@@ -15,7 +15,7 @@ from evalnb.records.columns import PARTS, Target
 from evalnb.records.values import encode, now
 from evalnb.store import catalog
 from evalnb.store.catalog import DatasetRecord
-from evalnb.store.database import Db, arrow_table
+from evalnb.store.connection import Db, arrow_table
 
 Positions = NDArray[np.int64]
 

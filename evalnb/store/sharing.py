@@ -10,7 +10,7 @@ from datetime import datetime
 from evalnb.records.values import now
 from evalnb.store import catalog, library
 from evalnb.store.catalog import DatasetRecord
-from evalnb.store.database import Db, utc
+from evalnb.store.connection import Db, utc
 
 _USAGE = "t.error t.input_tokens t.output_tokens t.cost"
 # No key and no position is among the columns, since a load gives out new ones.

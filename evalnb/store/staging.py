@@ -16,7 +16,8 @@ from filelock import FileLock
 from evalnb.errors import EvalnbError
 from evalnb.records import Row
 from evalnb.store import locking, revisions
-from evalnb.store.database import Db, Store
+from evalnb.store.connection import Db
+from evalnb.store.database import Store
 from evalnb.store.revisions import Staged
 
 ROWS_PER_TURN = 94_208  # over three quarters of a row group, or DuckDB would later rewrite them all to merge them

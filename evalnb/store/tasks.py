@@ -13,7 +13,7 @@ from evalnb.records import Row
 from evalnb.records.schemas import Schema, parse_schemas
 from evalnb.records.values import decode, encode, now
 from evalnb.store import revisions
-from evalnb.store.database import Db, utc
+from evalnb.store.connection import Db, utc
 
 
 class TaskRecord(NamedTuple):

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from evalnb.records.traces import Trace
 from evalnb.records.values import decode, encode, now
-from evalnb.store.database import Db, arrow_table, utc
+from evalnb.store.connection import Db, arrow_table, utc
 
 _TEXT, _WHOLE = pa.large_string(), pa.int64()
 _TYPES = [_TEXT, _TEXT, _TEXT, pa.timestamp("us"), _TEXT, _TEXT, _TEXT, _WHOLE, _WHOLE, pa.float64(), _TEXT, _TEXT]

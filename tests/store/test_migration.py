@@ -109,7 +109,7 @@ def test_config_is_the_dict_that_the_release_returned(folder):
 
 KILLED_WHILE_MIGRATING = """
     import os, signal, sys, evalnb
-    from evalnb.store.database import Db
+    from evalnb.store.connection import Db
     real = Db.set_counter
 
     def set_counter(db, name, value):
