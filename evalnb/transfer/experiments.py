@@ -132,7 +132,8 @@ class Holdings:
         self._add_resumes(db, record.key, arrival)
         if standing is Standing.HAS_ALL:
             if record.status != RUNNING:
-                _count_failures(db, record.key, copies.cost_of_failures(arrival.tables, arrival.spec))
+                paid_there = copies.cost_of_failures(arrival.tables, arrival.spec)
+                added.continued += _count_failures(db, record.key, paid_there)
             return None
         paid_here = copies.cost_of_failures(copies.stored_tables(db, record.key), record.spec)
         copy, _ = arrival.placed(db, record.dataset, record.version)
@@ -209,11 +210,14 @@ def _uncounted(db: Db, record: ExperimentRecord, paid: float) -> float:
     return beyond if beyond > 1e-9 else 0
 
 
-def _count_failures(db: Db, key: int, paid: float) -> None:
+def _count_failures(db: Db, key: int, paid: float) -> bool:
+    """Whether the experiment's cost rose."""
     if paid and (beyond := _uncounted(db, record := experiments.get(db, key), paid)):
         retried = (record.spec.cost_of_retried_failures or 0) + beyond
         experiments.set_spec(db, key, replace(record.spec, cost_of_retried_failures=retried))
         experiments.update(db, key, summary=None)
+        return True
+    return False
 
 
 def _run_of(uid: str) -> str:

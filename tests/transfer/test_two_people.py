@@ -151,7 +151,7 @@ def test_what_was_paid_for_failures_here_outlasts_a_colleagues_resume(ws, other,
         ws.dump(shared)
         with pytest.raises(ConflictError, match="further results of 1 experiment"):
             other.dump(shared)
-        other.load(shared)
+        assert other.load(shared).continued == 1
     other.dump(shared)
     ws.load(shared)
     assert ours.usage().cost == pytest.approx(len(endpoint.requests))
