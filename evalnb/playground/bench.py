@@ -158,7 +158,7 @@ class Bench:
 
     def check_idle(self, label: str) -> None:
         if (tried := self.tries.get(label)) and tried.is_running:
-            raise InvalidInputError(f"{label} is still running.", "Wait for it, or stop it.")
+            raise still_running(label)
 
     def estimate(self, variants: Iterable[Variant], on: int | Selection) -> Estimate:
         """Of these variants together, on a sample of that size or on other rows."""
@@ -230,3 +230,7 @@ def _divided(whole: Selection) -> rows.Division:
 
 def _total(figures: Sequence[Any]) -> Any:
     return None if None in figures else sum(figures)
+
+
+def still_running(label: str) -> InvalidInputError:
+    return InvalidInputError(f"{label} is still running.", "Wait for it, or stop it.")

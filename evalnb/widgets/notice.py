@@ -96,6 +96,11 @@ class Notice(w.VBox):
         """In place of the earlier warnings. An error stays, since it says what was left undone."""
         self.say(warnings=warnings, error=self._error)
 
+    def withdraw(self, error: EvalnbError) -> None:
+        """Drop this error, if it is the one on show, since its cause is gone."""
+        if str(self._error) == str(error):
+            self.say(self._success, self._warnings, None, self._offers)
+
     def ask(self, question: str, *answers: Offer, decline: str = "Cancel") -> None:
         """Say what an action would do, and let the user go on or not."""
         self.say(warnings=[question], offers=[*answers, Offer(decline, lambda: None)])

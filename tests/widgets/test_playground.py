@@ -93,6 +93,18 @@ def test_no_verdict_is_shown_while_the_baseline_runs_again(pair, endpoint):
     pair.click("A", "Stop")
 
 
+def test_being_told_to_wait_for_a_column_ends_with_its_run(pair, endpoint):
+    answer = threading.Event()
+    endpoint.reply = lambda request: answer.wait(30) and route(request)
+    pair.type("B", BETTER + "!")
+    pair.control("B", "Run").click()
+    pair.control("B", "Remove").click()
+    assert pair.errors() == ["B is still running. Wait for it, or stop it."]
+    answer.set()
+    pair.wait()
+    assert pair.errors() == []
+
+
 def test_a_win_among_many_attempts_is_put_in_doubt(ws, endpoint):
     ws.create_dataset(
         "few", [{"q": f"q{n}", "expected_output": "y", "split": "dev" if n < 20 else "test"} for n in range(25)]

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from evalnb.errors import EvalnbError, InvalidInputError, NotFoundError, collect_warnings, remedy_of
-from evalnb.playground.bench import Bench
+from evalnb.playground.bench import Bench, still_running
 from evalnb.playground.tries import Try, Variant
 from evalnb.records.columns import INPUTS
 from evalnb.runner.estimating import Estimate
@@ -206,6 +206,7 @@ class Columns:
         def follow(tried: Try) -> None:
             error = error_of(partial(finish, tried))
             label, standing = tried.mark.column, self._bench.standings.get(tried)
+            self._notice.withdraw(still_running(label))
             totals = standing and standing.overview.totals
             found = [standing.overview.record.stop_reason, *totals.causes, *totals.hints] if standing and totals else []
             for text in filter(None, [error] if error else found):
