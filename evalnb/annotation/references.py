@@ -97,9 +97,13 @@ def _shown_in(db: Db, task: TaskRecord, by_id: dict[str, dict[str, Any]]) -> set
         same_output = output is None or alike(output, row["metadata"].get("outputs"))
         return same_output and match_key(instance.inputs) == match_key(row["inputs"])
 
+    def has_only_grown(instance: Example, row: dict[str, Any]) -> bool:
+        """A late span may bring a trace its input. A plain record has no spans, so there it is another question."""
+        return row["metadata"].get("source") != "webhook" or match_key(instance.inputs) == match_key(row["inputs"])
+
     traced = tasks.ingested(db, task.key)
-    held = (one for one in tasks.instances(db, task.key) if one.id in by_id)
-    return {str(one.id) for one in held if one.id in traced or is_same(one.example(), by_id[str(one.id)])}
+    held = ((str(one.id), one.example()) for one in tasks.instances(db, task.key) if one.id in by_id)
+    return {key for key, one in held if (has_only_grown if key in traced else is_same)(one, by_id[key])}
 
 
 def _put_labelled_first(rows: SourceRows, labelled: Collection[str]) -> None:

@@ -66,6 +66,7 @@ class _DatasetMerge:
         self._taken: set[str | None] = set()  # the rows that have had their source in this import
         self._left_deleted: list[str | None] = []
         self._displaced = 0
+        self._doubtful: list[str | None] = []  # rows that have new inputs and their old reference
         self.new: list[Row] = []
         self.edited: list[Row] = []
         self.now_written: dict[str, Written] = {}
@@ -138,7 +139,10 @@ class _DatasetMerge:
         merge.run(offered, tied, self._curated.unchosen.get(str(row.id), {}))
         self.edits_kept += [(kept.id, row.line, *conflict) for conflict in merge.conflicts]
         if merge.changes:
-            self.edited.append(Row.of(merge.merged(), kept.position))
+            self.edited.append(Row.of(merged := merge.merged(), kept.position))
+            has_old_reference = stored.reference_outputs and merged.reference_outputs == stored.reference_outputs
+            if merge.has_new_inputs and has_old_reference and not offered.reference_outputs:
+                self._doubtful.append(kept.id)
             self.now_written[str(kept.id)] = merge.now_written()
             self._displaced += merge.changes.get(LONE_REFERENCE, ...) is None
 
@@ -148,6 +152,8 @@ class _DatasetMerge:
         if self._known_inputs and inputs and inputs != set(self._known_inputs):
             theirs, ours = listing(sorted(inputs)), listing(self._known_inputs)
             found.append(f"{source}: the inputs are {theirs}, but the dataset's are {ours}.")
+        if self._doubtful:
+            found.append(f"The inputs of {listing(self._doubtful)} changed at the source. Check their references.")
         if self._displaced:
             found.append(f"Labels take the place of {count(self._displaced, 'expected output')}.")
         if self.edits_kept:

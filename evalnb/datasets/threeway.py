@@ -46,7 +46,7 @@ class RowMerge:
     conflicts: list[tuple[str, Any, Any]] = field(default_factory=list)
 
     def run(self, offered: Example, tied: list[str], unchosen: dict[str, Any]) -> None:
-        """The split is the dataset's own affair, and a null in the source erases nothing."""
+        """The split is the dataset's own affair, and a null in the source erases nothing while the inputs stay."""
         held = cells_of(self.stored)
         wanted = {cell: value for cell, value in cells_of(offered).items() if value is not None}
         if offered.reference_outputs and LONE_REFERENCE not in wanted and list(self._reference) == ["value"]:
@@ -67,6 +67,13 @@ class RowMerge:
             else:
                 self.conflicts.append((column_of(cell), held.get(cell), value))
         self.changes |= dict.fromkeys(self._withdrawn(tied, unchosen))
+        if self.has_new_inputs:  # what an import wrote about the old ones, such as their output, is now untrue
+            dropped = (cell for cell in held if cell.part != REFERENCE and cell not in wanted)
+            self.changes |= dict.fromkeys(cell for cell in dropped if self._last_written(cell) == digest(held[cell]))
+
+    @property
+    def has_new_inputs(self) -> bool:
+        return any(cell.part == INPUTS for cell in self.changes)
 
     def merged(self) -> Example:
         parts = {part: dict(getattr(self.stored, part) or {}) for part in PARTS}

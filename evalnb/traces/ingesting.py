@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,7 +63,7 @@ class Ingestion:
             found.append(f"Left out {markup.count(self.ignored, 'trace')} with no model content.")
         if self._repeated:
             found.append(
-                f"Records with different inputs share an id, so only the last of each is kept: "
+                f"Records with different inputs share an id, so the last input of each is kept: "
                 f"{listing(self._repeated)}. Give each record an id of its own, or none."
             )
         if self._held_elsewhere:
@@ -130,7 +129,7 @@ def _joined(pieces: list[tuple[str, Piece]], known: dict[str, Trace], result: In
     if trace_id in known and known[trace_id].source != source:
         trace_id = f"{trace_id}@{source}"  # two systems may use one id
     before = known[trace_id].payload if trace_id in known else {}
-    payload = _with_pieces(before, (piece for _, piece in pieces), result)
+    payload = _with_pieces(before, [piece for _, piece in pieces], result)
     if source == "otel" and not before and not any(map(otel.has_model_content, payload.values())):
         result._ignored.add(trace_id)
         return None
@@ -149,19 +148,32 @@ def _joined(pieces: list[tuple[str, Piece]], known: dict[str, Trace], result: In
     return known[trace_id]
 
 
-def _with_pieces(before: dict[str, Any], pieces: Iterable[Piece], result: Ingestion) -> dict[str, Any]:
-    spans: dict[str, list[Piece]] = {}
-    for piece in pieces:
-        spans.setdefault(piece.span_id, []).append(piece)
-    payload = dict(before)
-    for span_id, own in spans.items():
-        records = [*filter(None, [before.get(span_id)]), *(piece.raw for piece in own)]
-        # Joined to a record with another input, this one would take on an output that is not its own.
-        if own[0].source == "webhook" and len(records) > 1 and (kept := webhook.of_last_input(records)) != records:
-            records = kept
-            result._repeated.append(own[0].trace_id)
-        payload[span_id] = functools.reduce(_updated, records)
+def _with_pieces(before: dict[str, Any], pieces: list[Piece], result: Ingestion) -> dict[str, Any]:
+    payload, first = dict(before), pieces[0]
+    if first.source == "webhook":
+        records = [piece.raw for piece in pieces]
+        payload[first.span_id], is_overwritten = _whole_record(before.get(first.span_id, {}), records)
+        result._repeated += [first.trace_id] * is_overwritten
+    else:
+        for piece in pieces:
+            payload[piece.span_id] = _updated(payload.get(piece.span_id, {}), piece.raw)
     return payload
+
+
+def _whole_record(stored: dict[str, Any], records: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
+    """What plain records with one id add up to, and whether an input was overwritten on the way."""
+    # Those that a later one replaces are passed over, so that reading a file again leaves `stored` as it is.
+    start, so_far = 0, dict[str, Any]()
+    for index, record in enumerate(records):
+        if webhook.replaces(so_far, record):
+            start, so_far = index, {}
+        so_far = _updated(so_far, record)
+    is_overwritten = start > 0
+    for record in records[start:]:
+        joined = record if webhook.replaces(stored, record) else _updated(stored, record)
+        is_overwritten |= webhook.asks_otherwise(stored, joined)
+        stored = joined
+    return stored, is_overwritten
 
 
 def _updated(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:

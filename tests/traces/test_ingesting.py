@@ -348,28 +348,3 @@ def test_a_payloads_capitalised_keys_are_read_and_kept_as_they_are(ws):
 def test_rows_that_are_parts_of_one_trace_do_not_overwrite_each_other(ws, tmp_path, header):
     (path := tmp_path / "traces.csv").write_text(f"{header},input\nt,1,Hello\nt,2,Bye\n")
     assert ws.ingest_traces(path).imported == 2
-
-
-def test_records_that_overwrite_each_other_are_warned_of(ws, write):
-    sheet = write("Trace ID,input,output\na,Hello,\na,Bye,\nb,Why?,\nb,,Because\n", "traces.csv")
-    (warning,) = ws.ingest_traces(sheet).warnings
-    assert "only the last of each is kept: 'a'." in warning
-
-
-FRANCE = {"id": 1, "input": "Capital of France?", "output": "Paris"}
-PERU = {"id": 1, "task": "Capital of Peru?", "error": "timeout"}
-
-
-@pytest.mark.parametrize("calls", [[[FRANCE, PERU]], [[FRANCE], [PERU]]])
-def test_a_record_never_takes_the_output_of_another_input_under_its_id(ws, calls):
-    *_, last = [ws.ingest_traces(records) for records in calls]
-    trace = ws.trace("1")
-    assert (trace.input, trace.output, trace.error) == ("Capital of Peru?", None, "timeout")
-    assert "share an id" in last.warnings[0]
-
-
-def test_reading_such_records_again_keeps_what_came_for_the_last_since(ws):
-    ws.ingest_traces([FRANCE, PERU])
-    assert ws.ingest_traces([{"id": 1, "output": "Lima"}]).warnings == []
-    assert ws.ingest_traces([FRANCE, PERU]).skipped == 1
-    assert ws.trace("1").output == "Lima"

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 from typing import Any
 
 from evalnb.errors import InvalidInputError
 from evalnb.formats.cells import check_id
 from evalnb.formats.traces.spans import Piece, Span, moment, number
 from evalnb.records import names, values
+from evalnb.records.hashing import alike
 from evalnb.records.messages import first_of
 
 _INPUTS = ("input", "task_description", "task", "description", "inputs")
+_OUTCOMES = frozenset({"output", "outputs", "error", "steps"})
 
 
 def _field(raw: dict[str, Any], *keys: str) -> Any:
@@ -44,12 +45,19 @@ def span(raw: dict[str, Any]) -> Span:
     )
 
 
-def of_last_input(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Of records that share an id, those about the latest input. One with no input goes with the one before."""
-    stated = [None if (one := _field(raw, *_INPUTS)) in (None, "") else values.canonical(one) for raw in records]
-    first = next(filter(None, stated), None)
-    _, *inputs = itertools.accumulate(stated, lambda before, own: own or before, initial=first)
-    return [raw for raw, one in zip(records, inputs, strict=True) if one == inputs[-1]]
+def _input(raw: dict[str, Any]) -> Any:
+    return None if (found := _field(raw, *_INPUTS)) in ({}, []) else found
+
+
+def asks_otherwise(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    before, after = _input(earlier), _input(later)
+    return before is not None and after is not None and not alike(before, after)
+
+
+def replaces(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    """Whether `later` is a whole trace of another input, which must not take on the outcome of `earlier`."""
+    is_whole = not _OUTCOMES.isdisjoint(map(names.fold, later))
+    return is_whole and _field(earlier, *_OUTCOMES) is not None and asks_otherwise(earlier, later)
 
 
 def steps(raw: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,0 +1,76 @@
+"""Plain trace records that share an id: updates join, and no input takes another's output or label."""
+
+import pytest
+
+FRANCE = {"id": 1, "input": "Capital of France?", "output": "Paris"}
+PERU = {"id": 1, "task": "Capital of Peru?", "error": "timeout"}
+
+
+def test_records_that_overwrite_each_other_are_warned_of(ws, write):
+    sheet = write("Trace ID,input,output\na,Hello,\na,Bye,\nb,Why?,\nb,,Because\n", "traces.csv")
+    (warning,) = ws.ingest_traces(sheet).warnings
+    assert "the last input of each is kept: 'a'." in warning
+
+
+@pytest.mark.parametrize("calls", [[[FRANCE, PERU]], [[FRANCE], [PERU]]])
+def test_a_record_never_takes_the_output_of_another_input_under_its_id(ws, calls):
+    *_, last = [ws.ingest_traces(records) for records in calls]
+    trace = ws.trace("1")
+    assert (trace.input, trace.output, trace.error) == ("Capital of Peru?", None, "timeout")
+    assert "share an id" in last.warnings[0]
+
+
+def test_reading_such_records_again_keeps_what_came_for_the_last_since(ws):
+    ws.ingest_traces([FRANCE, PERU])
+    assert ws.ingest_traces([{"id": 1, "output": "Lima"}]).warnings == []
+    assert ws.ingest_traces([FRANCE, PERU]).skipped == 1
+    assert ws.trace("1").output == "Lima"
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        {"task": "qa", "rating": 5},
+        {"inputs": {}, "output": "a"},
+        {"input": {"t": 1}, "error": None},
+    ],
+)
+def test_an_update_with_no_new_input_loses_nothing(ws, update):
+    ws.ingest_traces([{"id": 1, "input": {"t": 1.0}, "output": "a", "usage": {"cost": 2}}])
+    assert ws.ingest_traces([{"id": 1} | update]).warnings == []
+    trace = ws.trace("1")
+    assert (trace.input, trace.output, trace.cost) == ({"t": 1}, "a", 2)
+
+
+def test_a_redacted_input_keeps_its_output_with_a_warning(ws):
+    ws.ingest_traces([FRANCE])
+    assert "share an id" in ws.ingest_traces([{"id": 1, "input": "Capital of [place]?"}]).warnings[0]
+    assert ws.trace("1").output == "Paris"
+
+
+def test_an_output_that_came_before_its_input_does_not_pass_to_the_next_on_a_second_reading(ws):
+    records = [{"id": 1, "output": "Paris"}, {"id": 1, "input": "Capital of France?"}, PERU]
+    ws.ingest_traces(records)
+    assert ws.ingest_traces(records).skipped == 1
+    assert ws.trace("1").output is None
+
+
+def test_a_label_does_not_pass_to_the_trace_that_replaced_its_own(ws):
+    ws.ingest_traces([FRANCE])
+    ws.create_task("answers", "traces", schemas={"answer": ["Paris", "Lima"]}).submit("1", "rater", {"answer": "Paris"})
+    ws.ingest_traces([PERU])
+    change = (ds := ws.create_dataset("capitals")).import_traces(annotations="majority")
+    assert [one.reference_outputs for one in ds.read()] == [None]
+    assert "1 row had no labels, and so gave no reference." in change.warnings
+
+
+def test_a_row_that_follows_a_replaced_trace_drops_its_output_and_warns_of_its_reference(ws):
+    ws.ingest_traces([FRANCE | {"input": {"q": "France", "atlas": "Europe"}, "steps": [{"output": "Paris"}]}])
+    (ds := ws.create_dataset("capitals")).import_traces()
+    ds.update({"1": {"expected_output": "Paris", "metadata.note": "easy"}})
+    ws.ingest_traces([{"id": 1, "input": {"q": "Peru"}, "error": "timeout"}])
+    change = ds.import_traces()
+    (row,) = ds.read()
+    assert row.inputs == {"q": "Peru"}
+    assert row.metadata == {"trace_id": "1", "source": "webhook", "note": "easy"}
+    assert any("Check their references" in warning for warning in change.warnings)
