@@ -35,6 +35,7 @@ class StoreCurator:
             default_note=f"Import {count(len(rows), 'trace')}",
             warnings=warnings + labelling.warnings,
             refreshes=True,
+            is_live=True,
             unchosen=labelling.unchosen,
         )
 

@@ -34,10 +34,14 @@ def set_references(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], label
     references: References = {}
     unchosen: References = {}
     ties = []
+    outdated: dict[str, None] = {}  # the traces that were labelled when they had another input
     for task in from_tasks:
-        shown = _shown_in(db, task, by_id)
+        traced = tasks.ingested(db, task.key)
+        shown = _shown_in(db, task, by_id, traced)
         for agreed in Votes.load(db, task.key).answers(task.schemas.values(), labels.method):
             if agreed.instance_id not in shown:
+                if agreed.instance_id in by_id and agreed.instance_id in traced:
+                    outdated[agreed.instance_id] = None
                 continue
             is_chosen = agreed.schema in chosen
             reference = (references if is_chosen else unchosen).setdefault(agreed.instance_id, {})
@@ -51,7 +55,10 @@ def set_references(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], label
         row |= {f"{REFERENCE}.{schema}": label for schema, label in references.get(instance_id, {}).items()}
     _put_labelled_first(rows, references)
     warnings = _about_free_text(from_tasks, references) if labels.schemas is None else []
-    return Labelling(unchosen=unchosen, warnings=_about_gaps(ties, len(rows) - len(references)) + warnings)
+    if outdated:
+        warnings.append(f"Left out labels of {listing(outdated)}, which were given on an earlier input.")
+    unlabelled = len(by_id.keys() - references.keys() - outdated.keys())
+    return Labelling(unchosen=unchosen, warnings=_about_gaps(ties, unlabelled) + warnings)
 
 
 def _chosen(from_tasks: list[TaskRecord], wanted: list[str] | None) -> Collection[str]:
@@ -89,7 +96,7 @@ def _about_gaps(ties: list[Consensus], unlabelled: int) -> list[str]:
     return warnings
 
 
-def _shown_in(db: Db, task: TaskRecord, by_id: dict[str, dict[str, Any]]) -> set[str]:
+def _shown_in(db: Db, task: TaskRecord, by_id: dict[str, dict[str, Any]], traced: Collection[str]) -> set[str]:
     """The rows that the task's annotators saw: not another text under the same id, nor another output."""
 
     def is_same(instance: Example, row: dict[str, Any]) -> bool:
@@ -98,10 +105,10 @@ def _shown_in(db: Db, task: TaskRecord, by_id: dict[str, dict[str, Any]]) -> set
         return same_output and match_key(instance.inputs) == match_key(row["inputs"])
 
     def has_only_grown(instance: Example, row: dict[str, Any]) -> bool:
-        """A late span may bring a trace its input. A plain record has no spans, so there it is another question."""
-        return row["metadata"].get("source") != "webhook" or match_key(instance.inputs) == match_key(row["inputs"])
+        """A late span may change a trace's input. A plain record has no spans, and can only gain fields."""
+        shared = {name: row["inputs"].get(name) for name in instance.inputs}
+        return row["metadata"].get("source") != "webhook" or match_key(instance.inputs) == match_key(shared)
 
-    traced = tasks.ingested(db, task.key)
     held = ((str(one.id), one.example()) for one in tasks.instances(db, task.key) if one.id in by_id)
     return {key for key, one in held if (has_only_grown if key in traced else is_same)(one, by_id[key])}
 

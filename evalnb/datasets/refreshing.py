@@ -134,15 +134,14 @@ class _DatasetMerge:
             written=self._written.get(str(kept.id)) or Written({}),
             reference_at_start=self._curated.references_at_start.get(str(row.id)),
             force=self._force,
+            is_live=self._curated.is_live,
         )
         tied = self._reading.blank_references.get(row.line, [])
         merge.run(offered, tied, self._curated.unchosen.get(str(row.id), {}))
         self.edits_kept += [(kept.id, row.line, *conflict) for conflict in merge.conflicts]
         if merge.changes:
-            self.edited.append(Row.of(merged := merge.merged(), kept.position))
-            has_old_reference = stored.reference_outputs and merged.reference_outputs == stored.reference_outputs
-            if merge.has_new_inputs and has_old_reference and not offered.reference_outputs:
-                self._doubtful.append(kept.id)
+            self.edited.append(Row.of(merge.merged(), kept.position))
+            self._doubtful += [kept.id] * merge.has_doubtful_reference
             self.now_written[str(kept.id)] = merge.now_written()
             self._displaced += merge.changes.get(LONE_REFERENCE, ...) is None
 

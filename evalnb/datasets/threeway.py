@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
@@ -14,10 +14,15 @@ from evalnb.records.values import canonical
 from evalnb.store.imported import Written
 
 LONE_REFERENCE = Target(REFERENCE, "value")
+_OUTCOME = frozenset({Target(METADATA, "outputs"), Target(METADATA, "steps")})
 
 
 def cells_of(example: Example) -> dict[Target, Any]:
     return {Target(part, name): value for part in PARTS for name, value in (getattr(example, part) or {}).items()}
+
+
+def _inputs(cells: Iterable[Target]) -> list[Target]:
+    return [cell for cell in cells if cell.part == INPUTS]
 
 
 def column_of(cell: Target) -> str:
@@ -42,6 +47,8 @@ class RowMerge:
     written: Written
     reference_at_start: dict[str, Any] | None  # when the task took this row; None if that is not known
     force: bool
+    is_live: bool  # as in CuratedRows
+    has_doubtful_reference: bool = False  # it was given for other inputs than the row now has
     changes: dict[Target, Any] = field(default_factory=dict)
     conflicts: list[tuple[str, Any, Any]] = field(default_factory=list)
 
@@ -49,31 +56,37 @@ class RowMerge:
         """The split is the dataset's own affair, and a null in the source erases nothing while the inputs stay."""
         held = cells_of(self.stored)
         wanted = {cell: value for cell, value in cells_of(offered).items() if value is not None}
+        differing = {cell: value for cell, value in wanted.items() if not alike(held.get(cell), value)}
+        if not self.force and any(self._is_outdated(cell, wanted[cell], held.get(cell)) for cell in _inputs(differing)):
+            self.conflicts += [(column_of(cell), held.get(cell), value) for cell, value in differing.items()]
+            return  # the labels are of the question that the row had before
         if offered.reference_outputs and LONE_REFERENCE not in wanted and list(self._reference) == ["value"]:
-            # A lone expected output stands for the whole reference, so labels take its place or stay out.
-            labels = [(cell, value) for cell, value in wanted.items() if cell.part == REFERENCE]
-            # As after a restore: labels that a person took out again stay out, and so displace nothing.
-            is_undone = any(self._last_written(cell) and self._is_a_persons(cell, value) for cell, value in labels)
-            if self.force or not (is_undone or self._is_a_persons(LONE_REFERENCE, None)):
-                self.changes[LONE_REFERENCE] = None
-            else:
-                self.conflicts.append((EXPECTED, held[LONE_REFERENCE], offered.expected_output))
-                wanted = {cell: value for cell, value in wanted.items() if cell.part != REFERENCE}
-        for cell, value in wanted.items():
-            if alike(held.get(cell), value):
-                continue
-            if self.force or not self._is_a_persons(cell, value):
-                self.changes[cell] = value
-            else:
+            differing = self._meet_lone_reference(offered, differing)
+        has_new_inputs = self.is_live and any(self._is_news(cell, wanted.get(cell)) for cell in _inputs(held | wanted))
+        kept = set() if self.force else {cell for cell, value in differing.items() if self._is_a_persons(cell, value)}
+        if has_new_inputs and _inputs(kept):
+            kept |= _OUTCOME  # or a redacted question would get another's answer
+        for cell, value in differing.items():
+            if cell in kept:
                 self.conflicts.append((column_of(cell), held.get(cell), value))
+            else:
+                self.changes[cell] = value
         self.changes |= dict.fromkeys(self._withdrawn(tied, unchosen))
-        if self.has_new_inputs:  # what an import wrote about the old ones, such as their output, is now untrue
-            dropped = (cell for cell in held if cell.part != REFERENCE and cell not in wanted)
-            self.changes |= dict.fromkeys(cell for cell in dropped if self._last_written(cell) == digest(held[cell]))
+        if has_new_inputs and not _inputs(kept):
+            left = [cell for cell in held if cell not in wanted and cell not in self.changes]
+            self.changes |= dict.fromkeys(cell for cell in left if self._went_with_old_inputs(cell, held[cell]))
+            self.has_doubtful_reference = any(cell.part == REFERENCE for cell in left)
 
-    @property
-    def has_new_inputs(self) -> bool:
-        return any(cell.part == INPUTS for cell in self.changes)
+    def _meet_lone_reference(self, offered: Example, cells: dict[Target, Any]) -> dict[Target, Any]:
+        """It stands for the whole reference, so labels take its place or stay out. Returns the cells that go on."""
+        labels = [(cell, value) for cell, value in cells.items() if cell.part == REFERENCE]
+        # As after a restore: labels that a person took out again stay out, and so displace nothing.
+        is_undone = any(self._last_written(cell) and self._is_a_persons(cell, value) for cell, value in labels)
+        if self.force or not (is_undone or self._is_a_persons(LONE_REFERENCE, None)):
+            self.changes[LONE_REFERENCE] = None
+            return cells
+        self.conflicts.append((EXPECTED, self._reference["value"], offered.expected_output))
+        return {cell: value for cell, value in cells.items() if cell.part != REFERENCE}
 
     def merged(self) -> Example:
         parts = {part: dict(getattr(self.stored, part) or {}) for part in PARTS}
@@ -97,6 +110,26 @@ class RowMerge:
     def _last_written(self, cell: Target) -> str | None:
         return self.written.cells.get(str(cell), digest(None) if self.written.made_the_row else None)
 
+    def _is_news(self, cell: Target, offered: Any) -> bool:
+        """Whether the source says something else than at the last import."""
+        if last := self._last_written(cell):
+            return digest(offered) != last
+        return offered is not None and not self._once_held(cell, offered, self.stored, *self.past)
+
+    def _went_with_old_inputs(self, cell: Target, held: Any) -> bool:
+        if last := self._last_written(cell):
+            return digest(held) == last and (cell.part == INPUTS or cell in _OUTCOME)
+        return cell in _OUTCOME
+
+    def _is_outdated(self, cell: Target, offered: Any, held: Any) -> bool:
+        """Whether a task offers its copy of a value that a later import has replaced."""
+        is_replaced = self._last_written(cell) == digest(held) != digest(offered)
+        return not self.is_live and is_replaced and self._once_held(cell, offered, *self.past)
+
+    @staticmethod
+    def _once_held(cell: Target, value: Any, *rows: Example) -> bool:
+        return any(alike(cells_of(row).get(cell), value) for row in rows)
+
     def _is_a_persons(self, cell: Target, offered: Any) -> bool:
         held = (getattr(self.stored, cell.part) or {}).get(cell.field)
         if last := self._last_written(cell):
@@ -108,7 +141,7 @@ class RowMerge:
         # A label that is gone may have been cleared by a tie, and so may come back.
         if offered is None or (cell.part == REFERENCE and held is None):
             return False
-        return any(alike(cells_of(earlier).get(cell), offered) for earlier in self.past)
+        return self._once_held(cell, offered, *self.past)
 
     def _once_had_reference(self, reference: dict[str, Any]) -> bool:
         return any(alike(one.reference_outputs or {}, reference) for one in (self.stored, *self.past))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -162,18 +164,19 @@ def _with_pieces(before: dict[str, Any], pieces: list[Piece], result: Ingestion)
 
 def _whole_record(stored: dict[str, Any], records: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
     """What plain records with one id add up to, and whether an input was overwritten on the way."""
-    # Those that a later one replaces are passed over, so that reading a file again leaves `stored` as it is.
-    start, so_far = 0, dict[str, Any]()
-    for index, record in enumerate(records):
-        if webhook.replaces(so_far, record):
-            start, so_far = index, {}
-        so_far = _updated(so_far, record)
-    is_overwritten = start > 0
-    for record in records[start:]:
-        joined = record if webhook.replaces(stored, record) else _updated(stored, record)
-        is_overwritten |= webhook.asks_otherwise(stored, joined)
-        stored = joined
-    return stored, is_overwritten
+    stages = list(accumulate(records, _followed_by, initial=stored))
+    is_overwritten = any(starmap(webhook.asks_otherwise, pairwise(stages)))
+    if is_overwritten and stored and not webhook.asks_otherwise(stored, stages[-1]):
+        # Back at the stored input, as when a file is read again: what has come for it since must stay.
+        return _updated(stored, reduce(_followed_by, records)), True
+    return stages[-1], is_overwritten
+
+
+def _followed_by(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """A whole record of another input replaces the earlier one, whose outcome is not its own."""
+    joined = _updated(earlier, later)
+    is_another = webhook.asks_otherwise(earlier, joined) and webhook.names_outcome(later)
+    return later if is_another and webhook.has_outcome(earlier) else joined
 
 
 def _updated(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import pytest
 
 FRANCE = {"id": 1, "input": "Capital of France?", "output": "Paris"}
-PERU = {"id": 1, "task": "Capital of Peru?", "error": "timeout"}
+PERU = {"id": 1, "input": "Capital of Peru?", "error": "timeout"}
 
 
 def test_records_that_overwrite_each_other_are_warned_of(ws, write):
@@ -31,6 +31,8 @@ def test_reading_such_records_again_keeps_what_came_for_the_last_since(ws):
     "update",
     [
         {"task": "qa", "rating": 5},
+        {"task": "qa", "error": None},
+        {"description": "finished", "output": "a"},
         {"inputs": {}, "output": "a"},
         {"input": {"t": 1}, "error": None},
     ],
@@ -61,7 +63,7 @@ def test_a_label_does_not_pass_to_the_trace_that_replaced_its_own(ws):
     ws.ingest_traces([PERU])
     change = (ds := ws.create_dataset("capitals")).import_traces(annotations="majority")
     assert [one.reference_outputs for one in ds.read()] == [None]
-    assert "1 row had no labels, and so gave no reference." in change.warnings
+    assert change.warnings == ["Left out labels of '1', which were given on an earlier input."]
 
 
 def test_a_row_that_follows_a_replaced_trace_drops_its_output_and_warns_of_its_reference(ws):
@@ -74,3 +76,57 @@ def test_a_row_that_follows_a_replaced_trace_drops_its_output_and_warns_of_its_r
     assert row.inputs == {"q": "Peru"}
     assert row.metadata == {"trace_id": "1", "source": "webhook", "note": "easy"}
     assert any("Check their references" in warning for warning in change.warnings)
+
+
+def test_an_input_that_was_rewritten_before_its_output_keeps_its_cost_on_a_second_reading(ws):
+    records = [{"id": 1, "input": "A", "usage": {"cost": 2}}, {"id": 1, "input": "A, rewritten", "output": "a"}]
+    ws.ingest_traces(records)
+    assert ws.ingest_traces(records).skipped == 1
+    assert ws.trace("1").cost == 2
+
+
+def test_a_label_stays_when_the_input_only_gains_a_field(ws):
+    ws.ingest_traces([{"id": 1, "input": {"q": "France"}}])
+    ws.create_task("answers", "traces", schemas={"answer": ["Paris", "Lima"]}).submit("1", "rater", {"answer": "Paris"})
+    ws.ingest_traces([{"id": 1, "input": {"q": "France", "language": "en"}, "output": "Paris"}])
+    (ds := ws.create_dataset("capitals")).import_traces(annotations="majority")
+    assert [one.reference_outputs for one in ds.read()] == [{"answer": "Paris"}]
+
+
+@pytest.fixture
+def capitals(ws):
+    ws.ingest_traces([FRANCE])
+    (ds := ws.create_dataset("capitals")).import_traces()
+    return ds
+
+
+def test_an_old_label_beside_a_new_one_is_warned_of(ws, capitals):
+    ws.create_task("answers", "traces", schemas={"answer": ["Paris", "Lima"]}).submit("1", "rater", {"answer": "Paris"})
+    capitals.import_traces(annotations="majority")
+    ws.ingest_traces([PERU])
+    ws.create_task("tone", "traces", schemas={"tone": ["kind", "curt"]}).submit("1", "rater", {"tone": "kind"})
+    warnings = capitals.import_traces(annotations="majority").warnings
+    assert "The inputs of '1' changed at the source. Check their references." in warnings
+
+
+def test_a_redacted_row_does_not_take_the_output_of_another_question(ws, capitals):
+    capitals.update({"1": {"input": "Capital of [place]?"}})
+    ws.ingest_traces([PERU | {"output": "Lima"}])
+    assert capitals.import_traces().conflicts["field"].tolist() == ["input", "metadata.outputs"]
+    assert [one.metadata["outputs"] for one in capitals.read()] == ["Paris"]
+
+
+def test_undoing_a_redaction_is_no_change_at_the_source(capitals):
+    capitals.update({"1": {"input": "Capital of [place]?", "expected_output": "Paris"}})
+    assert capitals.import_traces(force=True).warnings == []
+
+
+def test_a_tasks_older_copy_does_not_take_a_row_back(ws, capitals):
+    task = ws.create_task("tone", capitals, schemas={"tone": ["kind", "curt"]})
+    task.submit("1", "rater", {"tone": "kind"})
+    ws.ingest_traces([{"id": 1, "input": "The capital of France?", "output": "It is Paris"}])
+    capitals.import_traces()
+    capitals.import_instances(task, annotations="majority")
+    (row,) = capitals.read()
+    assert (row.inputs, row.metadata["outputs"]) == ({"input": "The capital of France?"}, "It is Paris")
+    assert row.reference_outputs is None

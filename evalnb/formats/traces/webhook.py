@@ -54,10 +54,13 @@ def asks_otherwise(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
     return before is not None and after is not None and not alike(before, after)
 
 
-def replaces(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
-    """Whether `later` is a whole trace of another input, which must not take on the outcome of `earlier`."""
-    is_whole = not _OUTCOMES.isdisjoint(map(names.fold, later))
-    return is_whole and _field(earlier, *_OUTCOMES) is not None and asks_otherwise(earlier, later)
+def has_outcome(raw: dict[str, Any]) -> bool:
+    return any(_field(raw, name) not in (None, []) for name in _OUTCOMES)
+
+
+def names_outcome(raw: dict[str, Any]) -> bool:
+    """Even an empty one, as a sheet's row does."""
+    return not _OUTCOMES.isdisjoint(map(names.fold, raw))
 
 
 def steps(raw: dict[str, Any]) -> list[dict[str, Any]]:
