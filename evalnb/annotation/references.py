@@ -55,8 +55,8 @@ def set_references(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], label
         row |= {f"{REFERENCE}.{schema}": label for schema, label in references.get(instance_id, {}).items()}
     _put_labelled_first(rows, references)
     warnings = _about_free_text(from_tasks, references) if labels.schemas is None else []
-    if outdated:
-        warnings.append(f"Left out labels of {listing(outdated)}, which were given on an earlier input.")
+    if left_out := [key for key in outdated if key not in references]:
+        warnings.append(f"Left out labels of {listing(left_out)}, which were given on an earlier input.")
     unlabelled = len(by_id.keys() - references.keys() - outdated.keys())
     return Labelling(unchosen=unchosen, warnings=_about_gaps(ties, unlabelled) + warnings)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
@@ -19,10 +19,6 @@ _OUTCOME = frozenset({Target(METADATA, "outputs"), Target(METADATA, "steps")})
 
 def cells_of(example: Example) -> dict[Target, Any]:
     return {Target(part, name): value for part in PARTS for name, value in (getattr(example, part) or {}).items()}
-
-
-def _inputs(cells: Iterable[Target]) -> list[Target]:
-    return [cell for cell in cells if cell.part == INPUTS]
 
 
 def column_of(cell: Target) -> str:
@@ -57,22 +53,20 @@ class RowMerge:
         held = cells_of(self.stored)
         wanted = {cell: value for cell, value in cells_of(offered).items() if value is not None}
         differing = {cell: value for cell, value in wanted.items() if not alike(held.get(cell), value)}
-        if not self.force and any(self._is_outdated(cell, wanted[cell], held.get(cell)) for cell in _inputs(differing)):
+        kept = set() if self.force else {cell for cell, value in differing.items() if self._stays(cell, value, held)}
+        replaced = self._replaced_inputs(held, wanted)
+        if kept & replaced:  # the row keeps its question, so it takes no output or label of the other
             self.conflicts += [(column_of(cell), held.get(cell), value) for cell, value in differing.items()]
-            return  # the labels are of the question that the row had before
+            return
         if offered.reference_outputs and LONE_REFERENCE not in wanted and list(self._reference) == ["value"]:
             differing = self._meet_lone_reference(offered, differing)
-        has_new_inputs = self.is_live and any(self._is_news(cell, wanted.get(cell)) for cell in _inputs(held | wanted))
-        kept = set() if self.force else {cell for cell, value in differing.items() if self._is_a_persons(cell, value)}
-        if has_new_inputs and _inputs(kept):
-            kept |= _OUTCOME  # or a redacted question would get another's answer
         for cell, value in differing.items():
             if cell in kept:
                 self.conflicts.append((column_of(cell), held.get(cell), value))
             else:
                 self.changes[cell] = value
         self.changes |= dict.fromkeys(self._withdrawn(tied, unchosen))
-        if has_new_inputs and not _inputs(kept):
+        if replaced:
             left = [cell for cell in held if cell not in wanted and cell not in self.changes]
             self.changes |= dict.fromkeys(cell for cell in left if self._went_with_old_inputs(cell, held[cell]))
             self.has_doubtful_reference = any(cell.part == REFERENCE for cell in left)
@@ -110,21 +104,28 @@ class RowMerge:
     def _last_written(self, cell: Target) -> str | None:
         return self.written.cells.get(str(cell), digest(None) if self.written.made_the_row else None)
 
-    def _is_news(self, cell: Target, offered: Any) -> bool:
-        """Whether the source says something else than at the last import."""
-        if last := self._last_written(cell):
-            return digest(offered) != last
-        return offered is not None and not self._once_held(cell, offered, self.stored, *self.past)
+    def _replaced_inputs(self, held: dict[Target, Any], wanted: dict[Target, Any]) -> set[Target]:
+        """Those in which a plain trace now asks another question. One with spans only grows, as its spans arrive."""
+
+        def is_replaced(cell: Target, offered: Any) -> bool:
+            if offered is None and not self.is_live:
+                return False  # the task may have taken its copy before the trace gained this field
+            if last := self._last_written(cell):
+                return last not in (digest(offered), digest(None))
+            return offered is not None and not self._once_held(cell, offered, self.stored, *self.past)
+
+        is_plain = wanted.get(Target(METADATA, "source")) == "webhook"
+        return {cell for cell in held if is_plain and cell.part == INPUTS and is_replaced(cell, wanted.get(cell))}
 
     def _went_with_old_inputs(self, cell: Target, held: Any) -> bool:
         if last := self._last_written(cell):
             return digest(held) == last and (cell.part == INPUTS or cell in _OUTCOME)
         return cell in _OUTCOME
 
-    def _is_outdated(self, cell: Target, offered: Any, held: Any) -> bool:
-        """Whether a task offers its copy of a value that a later import has replaced."""
-        is_replaced = self._last_written(cell) == digest(held) != digest(offered)
-        return not self.is_live and is_replaced and self._once_held(cell, offered, *self.past)
+    def _stays(self, cell: Target, offered: Any, held: dict[Target, Any]) -> bool:
+        """A person's value stays, and so does one that an import wrote after a task took its copy."""
+        may_be_old = not self.is_live and cell.part != REFERENCE and cell in held
+        return (may_be_old and self._once_held(cell, offered, *self.past)) or self._is_a_persons(cell, offered)
 
     @staticmethod
     def _once_held(cell: Target, value: Any, *rows: Example) -> bool:

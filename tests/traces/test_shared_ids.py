@@ -1,5 +1,9 @@
 """Plain trace records that share an id: updates join, and no input takes another's output or label."""
 
+import itertools
+import random
+from functools import partial
+
 import pytest
 
 FRANCE = {"id": 1, "input": "Capital of France?", "output": "Paris"}
@@ -130,3 +134,77 @@ def test_a_tasks_older_copy_does_not_take_a_row_back(ws, capitals):
     (row,) = capitals.read()
     assert (row.inputs, row.metadata["outputs"]) == ({"input": "The capital of France?"}, "It is Paris")
     assert row.reference_outputs is None
+
+
+@pytest.mark.parametrize("question", [{"q": "France?", "language": "en"}, {"q": "Peru?"}])
+def test_one_import_brings_a_partly_redacted_row_level_with_its_trace(ws, question):
+    ws.ingest_traces([{"id": 1, "input": {"user": "Bob", "q": "France?"}, "output": "old"}])
+    (ds := ws.create_dataset("capitals")).import_traces()
+    ds.update({"1": {"user": "[name]"}})
+    ws.ingest_traces([{"id": 1, "input": {"user": "Bob"} | question, "output": "new"}])
+    ds.import_traces()
+    assert [(one.inputs, one.metadata["outputs"]) for one in ds.read()] == [({"user": "[name]"} | question, "new")]
+    assert ds.import_traces().updated == 0
+
+
+def test_an_input_that_gains_a_field_is_the_same_question(ws):
+    ws.ingest_traces([{"id": 1, "input": {"q": "France?"}, "steps": ["look up"], "usage": {"cost": 2}}])
+    (ds := ws.create_dataset("capitals")).import_traces()
+    ds.update({"1": {"expected_output": "Paris"}})
+    assert ws.ingest_traces([{"id": 1, "input": {"q": "France?", "language": "en"}, "output": "Paris"}]).warnings == []
+    assert ws.trace("1").cost == 2
+    assert not any("references" in warning for warning in ds.import_traces().warnings)
+
+
+def test_a_late_root_span_keeps_a_rows_redaction_and_label_and_brings_its_output(ws):
+    run = {"trace_id": "r", "run_type": "chain"}
+    ws.ingest_traces([run | {"id": "c", "parent_run_id": "r", "inputs": {"input": "Answer: Bob?"}}], source="langsmith")
+    (ds := ws.create_dataset("capitals")).import_traces()
+    task = ws.create_task("tone", ds, schemas={"tone": ["kind", "curt"]})
+    task.submit("r", "rater", {"tone": "kind"})
+    ds.update({"r": {"input": "[name]?"}})
+    ws.ingest_traces([run | {"id": "r", "inputs": {"input": "Bob?"}, "outputs": {"output": "Yes"}}], source="langsmith")
+    ds.import_traces()
+    ds.import_instances(task, annotations="majority")
+    (row,) = ds.read()
+    assert (row.inputs, row.metadata["outputs"]) == ({"input": "[name]?"}, "Yes")
+    assert row.reference_outputs == {"tone": "kind"}
+
+
+def test_a_tasks_copy_from_before_a_field_was_gained_removes_nothing(ws):
+    ws.ingest_traces([{"id": 1, "input": {"q": "France?"}}])
+    (task := ws.create_task("tone", "traces", schemas={"tone": ["kind", "curt"]})).submit(
+        "1", "rater", {"tone": "kind"}
+    )
+    ws.ingest_traces([{"id": 1, "input": {"q": "France?", "language": "en"}, "output": "Paris"}])
+    (ds := ws.create_dataset("capitals")).import_traces()
+    ds.import_instances(task, annotations="majority")
+    (row,) = ds.read()
+    assert (row.inputs, row.metadata["outputs"]) == ({"q": "France?", "language": "en"}, "Paris")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_in_any_order_a_row_has_its_own_output_and_a_second_import_changes_nothing(ws, seed):
+    rng, serial, ds = random.Random(seed), itertools.count(), ws.create_dataset("capitals")
+    imports = [ds.import_traces]
+
+    def ingest():
+        asked = {"user": "Bob", "q": rng.choice("abc")} | rng.choice([{}, {"language": "en"}])
+        ws.ingest_traces([{"id": 1, "input": asked, "output": rng.choice([asked["q"].upper(), None])}])
+
+    def label():
+        task = ws.create_task(f"task {next(serial)}", rng.choice(["traces", ds]), schemas={"tone": ["kind", "curt"]})
+        task.submit("1", "rater", {"tone": "kind"})
+        imports.append(partial(ds.import_instances, task, annotations="majority"))
+
+    def redact():
+        ds.update({"1": {"user": "[name]"}})
+
+    ingest()
+    ds.import_traces()
+    for _ in range(10):
+        rng.choice([ingest, ingest, label, redact])()
+        (bring_in := partial(rng.choice(imports), force=rng.random() < 0.2))()
+        (row,) = ds.read()
+        assert row.metadata.get("outputs") in (None, row.inputs["q"].upper())
+        assert bring_in().updated == 0

@@ -50,7 +50,11 @@ def _input(raw: dict[str, Any]) -> Any:
 
 
 def asks_otherwise(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    """An input that only has more fields than the other, or fewer, is the same question."""
     before, after = _input(earlier), _input(later)
+    if isinstance(before, dict) and isinstance(after, dict):
+        fewer, more = sorted((before, after), key=len)
+        before, after = fewer, {name: more.get(name) for name in fewer}
     return before is not None and after is not None and not alike(before, after)
 
 
