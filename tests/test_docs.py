@@ -77,6 +77,7 @@ def wide_frames():
         yield
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(read(page))], ids=title)
 def test_examples_print_what_is_shown(page, tmp_path, monkeypatch, capsys, wide_frames):
     monkeypatch.chdir(tmp_path)

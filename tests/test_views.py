@@ -2,12 +2,15 @@
 
 import inspect
 
+import pytest
+
 import evalnb
 from evalnb import evaluators as ev
 
 TEXT = "<img src=x> $5 and $6"
 
 
+@pytest.mark.slow
 def test_every_object_shows_itself(ws, tmp_path):
     rows = [{TEXT: f"{TEXT * 100} {n}", "expected_output": TEXT, f"metadata.{TEXT}": TEXT} for n in range(3)]
     ds = ws.create_dataset(TEXT, rows, description=TEXT)

@@ -133,6 +133,7 @@ def test_traces_take_the_labels_of_the_task_that_is_named(ws):
     assert references(ds) == {"a": "polite"}
 
 
+@pytest.mark.slow
 def test_http_takes_the_task_the_questions_and_a_dry_run(ws):
     ws.ingest_traces({"id": "a", "input": "Help?"})
     ws.create_task("first", "traces", schemas=TONE).submit("a", "x", {"tone": "rude"})

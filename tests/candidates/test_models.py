@@ -65,6 +65,7 @@ def test_max_cost_stops_the_run_and_resume_lifts_it(ask, endpoint):
     assert "unknown" in ask(10, max_cost=1, concurrency=1).stop_reason
 
 
+@pytest.mark.slow
 def test_transient_errors_are_retried_no_sooner_than_the_server_asks(ask, endpoint):
     script, times = [(429, {}, {"Retry-After": 1}), (500, {}), completion("ok")], []
     endpoint.reply = lambda request: times.append(time.monotonic()) or script.pop(0)

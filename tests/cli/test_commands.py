@@ -175,6 +175,7 @@ def test_cache_spares_a_second_run_its_requests(evalnb, write, endpoint):
     assert len(endpoint.requests) == 60
 
 
+@pytest.mark.slow
 def test_rank_prints_a_leaderboard(evalnb):
     for name in ("bad", "good", "flaky"):
         evalnb(f"run qa my_app:{name} -e exact_match")

@@ -1,7 +1,10 @@
 import subprocess
 import sys
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_demo_runs_twice_in_the_current_folder(tmp_path):
     for _ in range(2):
         done = subprocess.run(

@@ -109,6 +109,7 @@ def test_a_topic_that_broke_inside_a_rising_average_is_named(ws):
     assert comparison.examples_needed("score", delta=0.05) == pytest.approx(7.849 * 0.1482 / 0.05**2, abs=2)
 
 
+@pytest.mark.slow
 def test_small_and_identical_runs(ws, numbers):
     two, five, hundred = numbers(2, "two"), numbers(5, "five"), numbers(100)
     row = first(compare(scored(ws, two, "a", [0, 0]), scored(ws, two, "b", [1, 1])))
@@ -147,6 +148,7 @@ def test_more_tests_and_clusters_widen_the_interval(ws):
     assert first(compare(a, b, cluster="metadata.doc")).verdict == "inconclusive"
 
 
+@pytest.mark.slow
 def test_the_gate_passes_fails_or_cannot_tell_and_lists_the_worst(ws, numbers):
     ds = numbers(200)
     base, same, worse = (
@@ -162,6 +164,7 @@ def test_the_gate_passes_fails_or_cannot_tell_and_lists_the_worst(ws, numbers):
     assert not compare(base, scored(ws, ds, "nothing", [None] * 200)).gate("score", margin=1)
 
 
+@pytest.mark.slow
 def test_there_is_no_empty_success(ws, numbers):
     ds = numbers(4)
     a = scored(ws, ds.read()[:2], "a", [1, 1])

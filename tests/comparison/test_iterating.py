@@ -96,6 +96,7 @@ def test_a_win_that_would_not_survive_the_attempts_keeps_its_verdict_and_says_so
     assert evalnb.compare(old, far).warnings == []
 
 
+@pytest.mark.slow
 def test_confirm_runs_the_same_candidates_on_other_rows(ws, data, run):
     old, new = run(50), run(70)
     confirmed = evalnb.compare(old, new).confirm(data[1], progress=False)
@@ -128,6 +129,7 @@ def test_after_a_restart_confirm_asks_for_functions_and_checks_them(ws, data, ru
     assert verdict(compared.confirm(data[1], candidates=given, progress=False)) == "better"
 
 
+@pytest.mark.slow
 def test_confirm_makes_prompts_and_judges_of_pairs_again(ws, data, endpoint):
     def reply(request):
         text = request.body["messages"][-1]["content"]

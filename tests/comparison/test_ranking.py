@@ -91,6 +91,7 @@ def test_macro_f1_pass_at_k_and_a_function_score_as_in_a_summary(ws):
         assert frame["tied_for_best"].tolist() == [True, True, False]
 
 
+@pytest.mark.slow
 def test_crashing_on_the_hard_rows_earns_no_rank(ws, ds, field):
     columns = {"error": [None] * 10 + ["boom"] * 30, "duration": [0.001] * 40, "cost": [0.002] * 40}
     crashing = scored(ws, ds, "crashing", passing(40), **columns)
@@ -125,6 +126,7 @@ def test_a_changed_reference_is_left_out_for_all(ws, ds, field):
     assert "Left out 1 example whose" in ranking.warnings[0]
 
 
+@pytest.mark.slow
 def test_other_scales_and_directions_are_refused(ws, ds, field):
     def graded(top, **options):
         return ws.run(ds, lambda n: n, evaluators=[evalnb.evaluator(lambda output: top, name="grade", **options)])
@@ -155,6 +157,7 @@ def test_bad_arguments_are_refused(ws, numbers, field):
         evalnb.rank(*field, metric="scor")
 
 
+@pytest.mark.slow
 def test_the_compare_tab_ranks_from_three_experiments_up(ws, field):
     assert "Leaderboard" not in User(CompareView(ws, field[:2])).text
     user = User(CompareView(ws, field))

@@ -327,6 +327,7 @@ def test_the_labeller_shows_the_image(ws, photos):
     assert thumbnails(labeller_html(ws, ws.create_task("look", photos.read(), schemas=SCHEMAS))) == ["red"]
 
 
+@pytest.mark.slow
 def test_the_server_shows_thumbnails(ws, photos):
     with serve(ws.path) as server:
         assert thumbnails(server.curl("/experiments/datasets/photos")[1]) == ["red", "blue", "red"]

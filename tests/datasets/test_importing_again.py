@@ -68,6 +68,7 @@ def test_the_mapping_survives_a_dump(ws, mapped, tmp_path, storage):
 CELLS = st.sampled_from(["@ann hi", "- item", "=1+1", "'=kept", "'", "\tx", "-5", "plain", 7, 0.5, True, ["-a"]])
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(rows=st.lists(st.fixed_dictionaries(dict.fromkeys(["q", "expected_output", "metadata.m"], CELLS)), max_size=5))
 def test_a_datasets_own_csv_changes_nothing(ws, tmp_path, rows):

@@ -123,6 +123,7 @@ def test_bad_parameters_are_refused_at_once(make):
         make()
 
 
+@pytest.mark.slow
 def test_a_real_embedding_model_ranks_a_paraphrase_above_another_subject():
     try:
         similarity = ev.embedding_similarity()

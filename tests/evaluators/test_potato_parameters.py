@@ -13,6 +13,7 @@ from evalnb.evaluators import registry
 CALLED = {"role": "assistant", "content": "", "tool_calls": [{"name": "track", "args": {"id": 1, "fast": True}}]}
 
 
+@pytest.mark.slow
 def test_a_request_in_potatos_terms_is_scored_as_there(ws, endpoint):
     def judge(request):
         asked = str(request.body["messages"])

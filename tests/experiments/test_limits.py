@@ -72,6 +72,7 @@ def test_each_repetition_is_a_call(ws, numbers):
     assert list(ws.run(numbers(1), lambda: next(counter), repetitions=3).to_frame()["output"]) == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_a_background_run_can_be_watched_and_cancelled_and_keeps_what_finished(ws, numbers):
     async def stalls(n):
         await asyncio.sleep(0 if n < 5 else 600)
@@ -98,6 +99,7 @@ def test_arun_uses_the_callers_loop(ws, numbers):
     assert asyncio.run(main()).summary().loc[0, ["mean", "n"]].tolist() == [1, 10]
 
 
+@pytest.mark.slow
 def test_one_async_client_serves_two_runs_in_a_real_kernel(ws, numbers, endpoint):
     numbers()
     setup = f"""

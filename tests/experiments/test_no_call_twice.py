@@ -46,6 +46,7 @@ def start(ws, how):
     return python("import script, sys; script.main(*sys.argv[1:])", ws.path, int(how), cwd=ws.path.parent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, "interrupted"), (signal.SIGINT, "cancelled")])
 def test_a_run_killed_at_row_120_of_200_resumes_with_80_calls(ws, numbers, script, how, status):
     numbers(200)
@@ -66,6 +67,7 @@ def test_a_run_killed_at_row_120_of_200_resumes_with_80_calls(ws, numbers, scrip
     assert list(ws.path.glob("runs/*")) == []
 
 
+@pytest.mark.slow
 def test_a_run_in_another_process_is_live_and_can_be_cancelled(ws, numbers, script):
     numbers(1000)
     process = start(ws, 0)

@@ -110,6 +110,7 @@ def test_a_call_outside_the_run_is_not_charged_to_it(ws, numbers, model):
     assert exp.wait().usage().cost is None
 
 
+@pytest.mark.slow
 def test_on_an_executor_it_is_counted_and_cached(ws, numbers, endpoint, model):
     ds = numbers(4)
     ws.save_model("default", model="local", base_url=endpoint.url, prices=(1000, 0))
@@ -120,6 +121,7 @@ def test_on_an_executor_it_is_counted_and_cached(ws, numbers, endpoint, model):
             assert ws.run(ds, candidate, executor=pool, cache=True).usage().cached == 4
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 def test_a_worker_that_is_forked_during_the_run_can_call_a_model(ws, numbers, endpoint):
     numbers(2, name="rows")

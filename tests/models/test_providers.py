@@ -144,6 +144,7 @@ def first_then_fine(endpoint, provider, first):
     endpoint.reply = lambda request: first if len(endpoint.requests) == 1 else provider.reply("fine")
 
 
+@pytest.mark.slow
 def test_turns_arrive_in_the_providers_own_shape(run, endpoint, provider):
     turns = [("user", "one"), ("assistant", "two"), ("user", "{{n}}")]
     exp = run([{"role": role, "content": text} for role, text in turns], {"system": "Be brief"})

@@ -87,6 +87,7 @@ def test_a_search_that_only_memorises_is_inconclusive(optimize):
     assert "Nothing was gained" in repr(found)
 
 
+@pytest.mark.slow
 def test_no_held_out_row_reaches_the_search_and_every_call_is_counted(ws, optimize, endpoint):
     def reply(request):
         name, text = request.body["model"], request.body["messages"][-1]["content"]
@@ -114,6 +115,7 @@ def test_no_held_out_row_reaches_the_search_and_every_call_is_counted(ws, optimi
     assert len(endpoint.requests) == 81
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [{"max_calls": 75}, {"max_cost": 75}])
 def test_a_budget_covers_all_calls_and_leaves_room_to_confirm(optimize, limit):
     calls = []
@@ -193,6 +195,7 @@ def test_lower_is_better_and_a_failed_row_counts_as_the_worst(optimize):
     assert verdict(found) == "better"
 
 
+@pytest.mark.slow
 def test_the_rest_of_the_prompt_survives(optimize, endpoint):
     endpoint.reply = lambda request: completion(json.dumps({"say": shout(request.body["messages"][-1]["content"])}))
     shots = [{"role": "user", "content": "Say a"}, {"role": "assistant", "content": "A"}]

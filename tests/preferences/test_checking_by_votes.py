@@ -14,6 +14,7 @@ def two_runs(ws, old, new, count):
     return [ws.run(data, one, progress=False) for one in (old, new)]
 
 
+@pytest.mark.slow
 def test_votes_correct_a_biased_judge_whichever_is_the_baseline(ws):
     """People prefer the new output on half of the rows. The judge also gives it a fifth that are the old one's."""
     runs = two_runs(ws, lambda n: "old" + " good" * (n % 10 < 5), lambda n: "new" + " good" * (n % 10 >= 5), 200)
@@ -36,6 +37,7 @@ def test_votes_correct_a_biased_judge_whichever_is_the_baseline(ws):
     assert "corrected win rate" in check._repr_html_()
 
 
+@pytest.mark.slow
 def test_equal_outputs_do_not_hide_a_judge_that_guesses(ws):
     runs = two_runs(ws, lambda n: "good" if n % 4 == 0 else "poor", lambda n: "good" if n % 4 == 1 else "poor", 24)
     cmp, task = ws.judge_pairs(*runs, judge=lambda: "first", progress=False), ws.create_task("votes", runs)
@@ -57,6 +59,7 @@ def test_chosen_examples_and_failed_verdicts_are_warned_of(ws, runs):
         assert expected in " ".join(warnings)
 
 
+@pytest.mark.slow
 def test_a_check_needs_the_tasks_pair_a_judge_and_a_vote(ws, runs):
     third = ws.run(ws.dataset("notes"), lambda n: "other", progress=False)
     cmp, task = ws.judge_pairs(runs[0], third, runs[1], judge=prefers_good, progress=False), ws.create_task("v", runs)

@@ -26,6 +26,7 @@ def user(ws, runs, endpoint):
     return user
 
 
+@pytest.mark.slow
 def test_runs_with_no_metric_are_judged_at_the_cost_foreseen(user, ws, endpoint):
     user.press("Compare experiments", errors=True)
     user.press("Let a judge compare them")
@@ -41,6 +42,7 @@ def test_runs_with_no_metric_are_judged_at_the_cost_foreseen(user, ws, endpoint)
     assert "Correct the reference and rescore" not in [one.description for one in user.visible(Button)]
 
 
+@pytest.mark.slow
 def test_a_cap_is_reported_and_the_same_button_finishes(user, endpoint):
     user.press("Ask a judge")
     user.fill("Concurrency", "1")
@@ -55,6 +57,7 @@ def test_a_cap_is_reported_and_the_same_button_finishes(user, endpoint):
     assert "It ended" not in user.text
 
 
+@pytest.mark.slow
 def test_new_verdicts_show_when_the_tab_is_shown_again(user, ws, runs):
     vote = {"first": runs[0].id, "second": runs[1].id, "winner": "second"}
     ws.record_preferences([vote | {"example_id": "n0"}])

@@ -192,6 +192,7 @@ def test_another_judge_needs_another_name(ws, runs, judge):
     assert evalnb.compare(*runs).metrics == ["preference", "second opinion"]
 
 
+@pytest.mark.slow
 def test_a_rescore_keeps_the_verdicts_unless_the_reference_was_corrected(ws, runs, judge, endpoint):
     ws.judge_pairs(*runs, judge=judge, progress=False)
     ws.dataset("notes").update({"n0": {"expected_output": "kind"}})

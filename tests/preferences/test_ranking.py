@@ -78,6 +78,7 @@ def test_a_gap_is_no_surer_than_its_weakest_link(ws, numbers):
     assert evalnb.rank(*runs).to_frame()["tied_for_best"].all()
 
 
+@pytest.mark.slow
 def test_unconnected_experiments_are_refused_with_the_pairs_to_judge(ws, numbers):
     runs = players(ws, numbers(2), "abcde")
     ws.record_preferences(verdicts("a", "b", "12") + verdicts("c", "d", "12") + verdicts("d", "e", "??"))
@@ -85,6 +86,7 @@ def test_unconnected_experiments_are_refused_with_the_pairs_to_judge(ws, numbers
         evalnb.rank(*runs)
 
 
+@pytest.mark.slow
 def test_a_missing_output_loses(ws, numbers):
     ds = numbers(30)
     candidates = {
@@ -103,6 +105,7 @@ def test_a_missing_output_loses(ws, numbers):
     assert "crashing: 24 results failed" in " ".join(ranking.warnings)
 
 
+@pytest.mark.slow
 def test_a_judge_that_picks_the_first_ties_all_and_draws_a_warning(ws, numbers):
     runs = players(ws, numbers(10), "abc")
     ws.judge_pairs(*runs, judge=lambda first, second: "first")

@@ -48,6 +48,7 @@ def test_a_bad_row_is_named_and_nothing_is_stored(ws, runs, bad, told):
     assert ws.sql("FROM preferences").empty
 
 
+@pytest.mark.slow
 def test_a_verdict_stops_counting_when_a_resume_changes_the_output(ws, runs):
     failing = {0}
     flaky = evalnb.candidate(version=1)(lambda n: 1 / 0 if n in failing else "fine")
@@ -69,6 +70,7 @@ def test_deleting_an_experiment_deletes_its_verdicts_only(ws, runs):
     assert ws.sql('SELECT "second" FROM preferences')["second"].tolist() == [runs[1].id]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["backup", "file", "sqlite"])
 def test_verdicts_survive_a_backup_and_a_dump(ws, runs, tmp_path, way):
     calls = []
@@ -90,6 +92,7 @@ def test_verdicts_survive_a_backup_and_a_dump(ws, runs, tmp_path, way):
     assert len(calls) == 60
 
 
+@pytest.mark.slow
 def test_a_dump_never_erases_a_colleagues_verdicts(ws, runs, tmp_path):
     ws.dump(shared := tmp_path / "dump")
     (colleague := evalnb.Workspace(tmp_path / "colleague")).load(shared)
@@ -155,6 +158,7 @@ def test_decided_pairs_export_for_dpo(ws, runs, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_verdicts_are_recorded_read_and_exported_over_http(ws, runs):
     route, ids = "/datasets/api/preferences", "?ids=alpha-old,beta-new&name=people"
     with serve(ws.path) as server:

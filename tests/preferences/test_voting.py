@@ -16,6 +16,7 @@ def shown(task):
     return list(iter(lambda: task.next("reader"), None))
 
 
+@pytest.mark.slow
 def test_votes_are_a_metric_whichever_side_an_output_was_on(ws, runs):
     task = ws.create_task("votes", runs)
     vote(task)
@@ -25,6 +26,7 @@ def test_votes_are_a_metric_whichever_side_an_output_was_on(ws, runs):
     assert win_rate(*runs[::-1]) == pytest.approx(0.1)
 
 
+@pytest.mark.slow
 def test_instances_are_blind_and_a_sample_is_the_start_of_the_seeded_order(ws, runs):
     every, some = shown(ws.create_task("all", runs)), shown(ws.create_task("some", runs, sample=5))
     assert some == every[:5]
@@ -92,6 +94,7 @@ def test_no_vote_is_taken_once_an_experiment_is_deleted(ws, runs):
         task.submit("n0", "tester", {"winner": "tie"})
 
 
+@pytest.mark.slow
 def test_votes_survive_a_backup_and_a_dump(ws, runs, tmp_path):
     vote(ws.create_task("votes", runs), 10)
     restored, loaded = evalnb.Workspace(ws.backup(tmp_path / "backup")), evalnb.Workspace(tmp_path / "other")

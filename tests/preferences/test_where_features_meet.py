@@ -32,6 +32,7 @@ def rescored(run, **options):
     return run.rescore([ev.contains("is")], progress=False, **options)
 
 
+@pytest.mark.slow
 def test_a_run_and_all_its_rescores_share_their_verdicts(runs, judged, calls):
     old, new = runs
     one, another = rescored(new), rescored(new)
@@ -39,6 +40,7 @@ def test_a_run_and_all_its_rescores_share_their_verdicts(runs, judged, calls):
     assert len(calls) == 60
 
 
+@pytest.mark.slow
 def test_verdicts_and_votes_outlive_the_run_that_was_rescored(ws, runs, judged, calls, tmp_path):
     old, new = runs
     judged(old, new)
@@ -52,6 +54,7 @@ def test_verdicts_and_votes_outlive_the_run_that_was_rescored(ws, runs, judged, 
     assert len(evalnb.compare(old, one).preferences("preference")) == 60
 
 
+@pytest.mark.slow
 def test_a_verdict_on_a_corrected_reference_is_not_handed_down(ws, runs, judged, calls):
     judged(*runs)
     ws.dataset("notes").update({"n0": {"expected_output": "kind"}})
@@ -92,6 +95,7 @@ def test_an_edited_example_is_no_failure_at_the_gate(ws, runs, judged):
     assert evalnb.compare(runs[0], later).gate().status == "pass"
 
 
+@pytest.mark.slow
 def test_deleting_a_rescore_keeps_those_before_and_after_it_together(runs, judged, calls):
     old, new = runs
     judged(old, new)
@@ -101,6 +105,7 @@ def test_deleting_a_rescore_keeps_those_before_and_after_it_together(runs, judge
     assert len(calls) == 60
 
 
+@pytest.mark.slow
 def test_verdicts_are_left_to_a_rescore_that_can_keep_them_all(ws, runs, judged, calls):
     old, new = runs
     judged(old, new)
@@ -112,6 +117,7 @@ def test_verdicts_are_left_to_a_rescore_that_can_keep_them_all(ws, runs, judged,
     assert len(calls) == 60
 
 
+@pytest.mark.slow
 def test_an_older_dump_does_not_double_the_verdicts_that_a_rescore_was_left(ws, runs, judged, tmp_path):
     old, new = runs
     judged(old, new)

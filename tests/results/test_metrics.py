@@ -197,6 +197,7 @@ def auc(frame):
     return sklearn.roc_auc_score(frame["expected_output"], frame["output"])
 
 
+@pytest.mark.slow
 def test_a_function_of_the_frame_gets_an_interval_a_verdict_slices_and_a_gate(ws):
     rng = np.random.default_rng(0)
     truth = rng.integers(0, 2, 300)

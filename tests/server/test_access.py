@@ -22,6 +22,7 @@ def server(tmp_path_factory):
         yield server
 
 
+@pytest.mark.slow
 def test_no_route_answers_without_its_own_key(ws, server):
     paths = create_app(ws, Config()).openapi()["paths"] | {"/openapi.json": {"get": {}}, "/docs": {"get": {}}}
     routes = [(method.upper(), re.sub("{.*?}", "qa", path)) for path, methods in paths.items() for method in methods]
@@ -57,6 +58,7 @@ def test_a_session_is_a_guarded_cookie_that_other_sites_cannot_post_with(server,
     assert ask("/")[0] == 403
 
 
+@pytest.mark.slow
 def test_a_shared_link_leads_through_the_login_to_a_page_with_a_version_selector(server):
     with chromium() as browser:
         page = browser.new_page()

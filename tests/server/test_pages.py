@@ -54,6 +54,7 @@ def test_a_long_cell_opens_in_full(visit, path, end):
     expect(cell.locator("> div")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_after_back_the_version_menu_agrees_with_the_rows(visit):
     page = visit("/experiments/datasets/qa")
     page.get_by_label("Version").select_option(label="v1")
@@ -63,6 +64,7 @@ def test_after_back_the_version_menu_agrees_with_the_rows(visit):
     expect(page.locator("option:checked")).to_have_text("v2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "told"),
     [

@@ -171,6 +171,7 @@ def test_bad_input_gets_a_4xx_with_the_cause_and_changes_nothing(shared, case):
     assert all(old.equals(new) for old, new in zip(before, (ws.datasets(), ws.experiments(), ws.traces()), strict=True))
 
 
+@pytest.mark.slow
 def test_a_gzip_bomb_and_a_slow_pattern_do_not_hold_the_server(shared):
     _, server = shared
     assert (
@@ -267,6 +268,7 @@ def test_the_config_loads_a_store_keeps_it_current_and_names_the_judge(ws, write
         assert server.curl(f"{E}/{run['id']}")[1]["aggregate_scores"] == {"good": 1}
 
 
+@pytest.mark.slow
 def test_a_stale_store_undoes_nothing_and_a_colleagues_work_in_it_is_kept(ws, write, tmp_path):
     ds = ws.create_dataset("qa", EXAMPLES)
     for tag in ("prod", "old"):
@@ -293,6 +295,7 @@ def test_a_stale_store_undoes_nothing_and_a_colleagues_work_in_it_is_kept(ws, wr
     assert list(ds.versions()["tags"]) == [["reviewed"], ["prod"], []]
 
 
+@pytest.mark.slow
 def test_routes_can_be_turned_off_and_a_key_is_generated(ws, write):
     with serve(
         ws.path, "--config", write("datasets: {enabled: false}\ntrace_ingestion: {enabled: false}", "c.yaml"), keys={}

@@ -9,6 +9,7 @@ from evalnb import evaluators as ev
 E = "/datasets/api/experiments"
 
 
+@pytest.mark.slow
 def test_a_classifier_is_scored_sliced_and_reported(ws, endpoint):
     endpoint.reply = lambda request: completion('{"label": "terse"}')
     ws.save_model("default", model="m", base_url=endpoint.url)
@@ -41,6 +42,7 @@ def test_a_classifier_is_scored_sliced_and_reported(ws, endpoint):
     assert "<h2>Confusions</h2>" in report
 
 
+@pytest.mark.slow
 def test_a_runs_warnings_name_request_fields_and_no_python(ws, numbers):
     ws.run(numbers(3), lambda n: f"It is {2 * n}.", evaluators=[ev.exact_match()], progress=False)
     with serve(ws.path) as server:

@@ -96,6 +96,7 @@ def test_a_rescore_names_the_experiment_with_the_earlier_metric(ws):
         evalnb.compare(ws.experiment("mostly_wrong"), ws.experiment("right"), metrics="exact_match")
 
 
+@pytest.mark.slow
 def test_config_is_the_dict_that_the_release_returned(folder):
     with duckdb.connect(folder / "workspace.duckdb", read_only=True) as db:
         before = dict(db.sql("SELECT experiment_id, config FROM experiments").fetchall())
@@ -123,6 +124,7 @@ KILLED_WHILE_MIGRATING = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("moment", "format"), [("before the commit", 1), ("after the commit", 2)])
 def test_a_kill_during_the_migration_leaves_one_format_or_the_other(folder, tmp_path, moment, format):
     assert python(KILLED_WHILE_MIGRATING, folder, moment).wait(120) == -9

@@ -169,12 +169,14 @@ def test_a_folder_that_cannot_be_written_names_read_only(crashed):
             path.chmod(0o755)
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_read_on_a_full_disk_and_stored_once_there_is_room(crashed):
     full, freed = python(READ_ON_A_FULL_DISK, crashed).communicate(timeout=120)[0].splitlines()
     assert sorted(full.split()) == ["16", "completed", "interrupted"]
     assert freed == f"{full} 1"
 
 
+@pytest.mark.slow
 def test_format_1_is_read_on_a_full_disk_and_migrated_once_there_is_room(format_1):
     full, freed = python(READ_ON_A_FULL_DISK, format_1).communicate(timeout=120)[0].splitlines()
     assert full.startswith("completed completed")

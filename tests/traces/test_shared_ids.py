@@ -183,6 +183,7 @@ def test_a_tasks_copy_from_before_a_field_was_gained_removes_nothing(ws):
     assert (row.inputs, row.metadata["outputs"]) == ({"q": "France?", "language": "en"}, "Paris")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_in_any_order_a_row_has_its_own_output_and_a_second_import_changes_nothing(ws, seed):
     rng, serial, ds = random.Random(seed), itertools.count(), ws.create_dataset("capitals")

@@ -118,6 +118,7 @@ def test_a_name_that_potato_would_not_find_is_warned_of(ws, numbers, tmp_path):
     assert ws.dump(tmp_path / "b", storage="sqlite").warnings == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["file", "sqlite"])
 def test_names_of_100_chinese_characters_dump_and_load(ws, other, numbers, tmp_path, storage):
     names = ["评" * 100, "评" * 99 + "估"]

@@ -51,6 +51,7 @@ def crashed(ws, numbers):
     return ws.path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["file", "sqlite"])
 def test_a_read_only_workspace_dumps_and_no_file_of_it_changes(crashed, tmp_path, storage):
     before, reader = files(crashed), evalnb.Workspace(crashed, read_only=True)
@@ -63,6 +64,7 @@ def test_a_read_only_workspace_dumps_and_no_file_of_it_changes(crashed, tmp_path
     assert other.experiment("killed").usage().results == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_backup", [False, True])
 def test_the_verdicts_of_a_killed_judge_are_the_same_in_every_copy(ws, numbers, tmp_path, is_backup):
     ds = numbers()

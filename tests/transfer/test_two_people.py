@@ -76,6 +76,7 @@ def cancelled(ws, other, shared):
     return shared
 
 
+@pytest.mark.slow
 @STORAGES
 def test_a_load_takes_in_a_resumed_run_and_a_dump_never_erases_it(ws, other, numbers, tmp_path, storage):
     numbers(6)
@@ -104,6 +105,7 @@ def test_an_older_dump_takes_nothing_away(ws, cancelled):
     assert run.usage().results == 6
 
 
+@pytest.mark.slow
 def test_scores_that_a_resume_mended_are_taken_in(ws, other, shared):
     def judge(is_up):
         return evalnb.evaluator(version=1, name="judged")(lambda output: 1 / (is_up or output))
@@ -118,6 +120,7 @@ def test_scores_that_a_resume_mended_are_taken_in(ws, other, shared):
     assert rescored.usage().judge_errors == 0
 
 
+@pytest.mark.slow
 def test_a_failure_that_was_tried_again_is_not_brought_back(ws, other, shared):
     start(ws, fails_on=[0, 1])
     ws.dump(shared)
@@ -129,6 +132,7 @@ def test_a_failure_that_was_tried_again_is_not_brought_back(ws, other, shared):
     assert ws.experiment("run").usage() == theirs.usage()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dumps_first", [False, True])
 def test_what_was_paid_for_failures_here_outlasts_a_colleagues_resume(ws, other, shared, endpoint, dumps_first):
     model = evalnb.ChatModel("m", base_url=endpoint.url, prices=[1_000, 0])  # a dollar a call
@@ -160,6 +164,7 @@ def test_what_was_paid_for_failures_here_outlasts_a_colleagues_resume(ws, other,
     assert other.experiments()["cost"].tolist() == pytest.approx([len(endpoint.requests)])
 
 
+@pytest.mark.slow
 def test_two_resumes_with_the_same_results_stay_one_experiment(ws, other, cancelled):
     resume(ws), resume(other)
     ws.dump(cancelled)
@@ -170,6 +175,7 @@ def test_two_resumes_with_the_same_results_stay_one_experiment(ws, other, cancel
     assert ws.load(cancelled).continued == 0
 
 
+@pytest.mark.slow
 def test_two_resumes_with_different_results_are_both_kept(ws, other, cancelled):
     ours, theirs = resume(ws, is_unique=True), resume(other, is_unique=True)
     rescored, own, everything = ours.rescore([ev.contains()]), ours.to_frame(), outputs(ws) | outputs(other)
@@ -190,6 +196,7 @@ def test_two_resumes_with_different_results_are_both_kept(ws, other, cancelled):
     pd.testing.assert_frame_equal(source.to_frame(), own)
 
 
+@pytest.mark.slow
 def test_both_sides_of_a_git_conflict_can_be_kept_as_files(ws, other, cancelled, tmp_path):
     resume(ws, is_unique=True), resume(other, is_unique=True)
     ws.dump(cancelled)
@@ -202,6 +209,7 @@ def test_both_sides_of_a_git_conflict_can_be_kept_as_files(ws, other, cancelled,
     assert outputs(ws) == outputs(other)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_going_on_is_left_alone_and_its_copy_in_the_dump_too(ws, other, cancelled):
     resume(other)
     other.dump(cancelled)
@@ -219,6 +227,7 @@ def test_a_run_that_is_going_on_is_left_alone_and_its_copy_in_the_dump_too(ws, o
     assert ws.load(cancelled).experiments == 1
 
 
+@pytest.mark.slow
 def test_deleting_a_run_does_not_delete_what_a_colleague_added_unseen(ws, other, cancelled):
     resume(other)
     other.dump(cancelled)
@@ -242,6 +251,7 @@ def test_nor_does_deleting_a_dataset(ws, other, shared, work):
     assert ws.dump(shared).datasets == 0
 
 
+@pytest.mark.slow
 def test_a_file_stays_as_it_is_when_its_experiment_has_another_id_elsewhere(ws, other, shared):
     start(ws, "ours"), start(other, "theirs")
     other.dump(shared)
@@ -255,6 +265,7 @@ def test_a_file_stays_as_it_is_when_its_experiment_has_another_id_elsewhere(ws, 
     assert files(shared) == second
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("deleted", [["old"], ["old", "new"]])
 def test_a_colleagues_verdicts_on_a_run_that_was_deleted_go_to_its_rescore(ws, other, shared, deleted):
     runs = {name: start(ws, name, is_unique=True) for name in ("old", "new")}
@@ -276,6 +287,7 @@ def test_a_colleagues_verdicts_on_a_run_that_was_deleted_go_to_its_rescore(ws, o
     assert frame["n"].tolist() == [6, 1]
 
 
+@pytest.mark.slow
 def test_a_rescore_on_a_later_version_takes_those_verdicts_but_for_the_corrected_example(ws, other, shared):
     runs = [start(ws, name, is_unique=True) for name in ("old", "new")]
     ws.dump(shared)
@@ -293,6 +305,7 @@ def test_a_rescore_on_a_later_version_takes_those_verdicts_but_for_the_corrected
     assert ws.dump(shared).verdicts == 10
 
 
+@pytest.mark.slow
 def test_a_colleagues_vote_is_taken_in_with_a_word_if_it_overrules_one(ws, other, shared):
     start(ws, "a"), start(ws, "b", is_unique=True)
     ws.dump(shared)

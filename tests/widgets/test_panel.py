@@ -237,6 +237,7 @@ def test_prompt_variables_are_checked_as_they_are_typed(ws, numbers):
     user.fill("Prompt", "Double {{n}}")
 
 
+@pytest.mark.slow
 def test_a_run_can_be_cancelled_resumed_and_filtered(ws, numbers):
     release = threading.Event()
 

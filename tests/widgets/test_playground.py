@@ -2,6 +2,7 @@
 
 import threading
 
+import pytest
 from support.endpoints import completion
 from support.playing import BETTER, PLAIN, Player, route
 from support.processes import wait_until
@@ -27,6 +28,7 @@ def test_the_heads_and_cells_say_what_a_comparison_of_the_tries_says(ws, pair):
     assert pair.errors() == ["B has not been run as it stands. Run it first."]
 
 
+@pytest.mark.slow
 def test_widening_pays_for_the_new_rows_as_foreseen_and_a_second_run_for_nothing(ws, pair, endpoint):
     before = set(pair.board.cells)
     assert "100 calls, 40 of them cached · about $0.0720" in pair.forecasts()
@@ -37,6 +39,7 @@ def test_widening_pays_for_the_new_rows_as_foreseen_and_a_second_run_for_nothing
     assert len(ws.experiments()) == 4
 
 
+@pytest.mark.slow
 def test_a_new_kernel_finds_the_columns_the_scoring_and_earlier_tries(ws, pair, endpoint):
     pair.press("Scoring and limits")
     pair.fill("Evaluator", "contains")
@@ -54,6 +57,7 @@ def test_a_new_kernel_finds_the_columns_the_scoring_and_earlier_tries(ws, pair, 
     assert "The scoring has changed" in again.figures("C")
 
 
+@pytest.mark.slow
 def test_typed_text_outlives_other_tabs_and_datasets_and_is_removed_only_if_meant(ws, player, numbers):
     player.type("A", PLAIN)
     player.click("A", "Duplicate")
@@ -71,6 +75,7 @@ def test_typed_text_outlives_other_tabs_and_datasets_and_is_removed_only_if_mean
     assert player.board.columns == ["A"]
 
 
+@pytest.mark.slow
 def test_cells_fill_while_the_run_goes_on_and_a_stopped_one_is_marked(ws, player, endpoint):
     turns = threading.Semaphore(5)
     endpoint.reply = lambda request: (turns.acquire(blocking=False) or endpoint.ended.wait(30)) and route(request)
@@ -83,6 +88,7 @@ def test_cells_fill_while_the_run_goes_on_and_a_stopped_one_is_marked(ws, player
     assert len(ws.experiments()) == 1
 
 
+@pytest.mark.slow
 def test_no_verdict_is_shown_while_the_baseline_runs_again(pair, endpoint):
     assert "better" in pair.figures("B")
     endpoint.reply = lambda request: endpoint.ended.wait(30) and route(request)
@@ -93,6 +99,7 @@ def test_no_verdict_is_shown_while_the_baseline_runs_again(pair, endpoint):
     pair.click("A", "Stop")
 
 
+@pytest.mark.slow
 def test_being_told_to_wait_for_a_column_ends_with_its_run(pair, endpoint):
     answer = threading.Event()
     endpoint.reply = lambda request: answer.wait(30) and route(request)
@@ -105,6 +112,7 @@ def test_being_told_to_wait_for_a_column_ends_with_its_run(pair, endpoint):
     assert pair.errors() == []
 
 
+@pytest.mark.slow
 def test_a_win_among_many_attempts_is_put_in_doubt(ws, endpoint):
     ws.create_dataset(
         "few", [{"q": f"q{n}", "expected_output": "y", "split": "dev" if n < 20 else "test"} for n in range(25)]
@@ -128,6 +136,7 @@ def test_a_win_among_many_attempts_is_put_in_doubt(ws, endpoint):
     assert "After 13 attempts this could be luck" in player.figures("B")
 
 
+@pytest.mark.slow
 def test_the_winner_is_saved_and_its_python_runs_from_the_cache(ws, pair, endpoint):
     pair.type("B", '{"temperature": 0}', "Parameters (JSON)")
     pair.click("B", "Run")
@@ -139,6 +148,7 @@ def test_the_winner_is_saved_and_its_python_runs_from_the_cache(ws, pair, endpoi
     assert names["exp"].usage().cached == 20
 
 
+@pytest.mark.slow
 def test_a_new_version_hides_outputs_that_may_be_of_other_inputs(ws, player):
     player.run("A", PLAIN)
     ws.dataset("tickets").append(evalnb.sample_file("more-tickets.csv"))
@@ -147,6 +157,7 @@ def test_a_new_version_hides_outputs_that_may_be_of_other_inputs(ws, player):
     assert "The dataset has changed" in player.figures("A")
 
 
+@pytest.mark.slow
 def test_a_dataset_edited_from_a_cell_is_shown_before_anything_is_spent_on_it(ws, pair, endpoint):
     ws.dataset("tickets").append(evalnb.sample_file("more-tickets.csv"))
     pair.type("B", "Please. " + BETTER)
@@ -157,6 +168,7 @@ def test_a_dataset_edited_from_a_cell_is_shown_before_anything_is_spent_on_it(ws
     assert ws.experiments()["version_id"].iloc[-1] == "v0002"
 
 
+@pytest.mark.slow
 def test_going_back_to_the_first_sample_is_free_and_leaves_an_edited_column_unrun(pair, endpoint):
     first = pair.column("A")
     pair.press("Widen to 50")
@@ -180,12 +192,14 @@ def test_rows_without_references_say_why_they_have_no_score_and_are_not_confirme
     assert len(endpoint.requests) == 40
 
 
+@pytest.mark.slow
 def test_a_try_that_was_deleted_from_a_cell_leaves_its_column_unrun(ws, pair):
     ws.experiment("playground B1").delete()
     pair.click("A", "Duplicate")
     assert "Not run yet" in pair.figures("B")
 
 
+@pytest.mark.slow
 def test_a_column_that_cannot_be_stored_does_not_strand_those_before_it(ws, pair, endpoint, monkeypatch):
     def refuse_b(plan, listener):
         if plan.spec.metadata[tries.MARK]["column"] == "B":
@@ -239,6 +253,7 @@ def test_a_capital_letter_is_no_miss_and_a_reply_that_was_cut_off_is_marked(ws, 
     assert {cell["cut"] for cell in player.column("A").values()} == {True}
 
 
+@pytest.mark.slow
 def test_removing_the_chosen_variant_chooses_another_and_not_the_baseline(pair):
     pair.click("B", "Duplicate")
     pair.click("C", "More")

@@ -58,6 +58,7 @@ def test_editing_a_saved_prompt_never_replaces_typed_text(user, ws):
     assert user.field("Prompt").value == "typed {{n}}"
 
 
+@pytest.mark.slow
 def test_the_cost_stands_beside_run_and_follows_the_form(user, endpoint):
     assert user.forecasts() == [""]
     user.fill("Prompt", "{{n}}")

@@ -48,6 +48,7 @@ def test_the_first_error_is_told_while_the_run_goes_on(ws, numbers):
     wait_until(lambda: "completed" in user.text)
 
 
+@pytest.mark.slow
 def test_a_silent_endpoint_is_told_and_a_timeout_ends_the_wait(ws, numbers, endpoint, monkeypatch):
     monkeypatch.setattr(run, "SILENCE_SECONDS", 0.2)
     endpoint.reply = lambda request: ("1" in str(request.body) and endpoint.ended.wait(60)) or completion("0")
@@ -63,6 +64,7 @@ def test_a_silent_endpoint_is_told_and_a_timeout_ends_the_wait(ws, numbers, endp
     assert "The candidate failed on 1 of 2 results: TimeoutError" in user.text
 
 
+@pytest.mark.slow
 def test_a_run_that_stopped_at_its_cap_asks_for_a_new_one(ws, numbers):
     exp = ws.run(numbers(24), paid, max_cost=0.1)
     user = User(widgets.ExperimentPage(ws, exp, candidates=[paid]))
@@ -106,6 +108,7 @@ def test_the_status_follows_a_resume_on_the_page_and_in_the_list(ws, numbers):
     wait_until(lambda: "completed" in user.text)
 
 
+@pytest.mark.slow
 def test_a_wrong_url_is_mended_beside_resume(ws, numbers, endpoint):
     endpoint.reply = lambda request: (404, {}) if "wrong" in request.path else completion("0")
     ws.save_model("default", model="m", base_url=f"{endpoint.url}/wrong", temperature=0)

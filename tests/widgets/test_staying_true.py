@@ -1,5 +1,6 @@
 """The panel shows what the workspace holds, and keeps what was typed."""
 
+import pytest
 from support.driving import User
 
 from evalnb import evaluators as ev
@@ -102,6 +103,7 @@ def test_a_candidate_that_always_failed_is_not_said_to_have_no_regressions(ws, n
     assert "No example has a score on both sides" in str(User(view).visible(Grid)[-1].page)
 
 
+@pytest.mark.slow
 def test_choosing_again_keeps_an_archived_experiment_that_was_compared(ws, numbers):
     ds = numbers()
     compared = [ws.run(ds, lambda n: n, evaluators=[ev.exact_match()], name=name) for name in ("old", "new", "newer")]
@@ -124,6 +126,7 @@ def test_a_slice_that_always_failed_is_not_said_to_have_no_regressions(ws, numbe
     assert "No example has a score on both sides" in user.visible(Grid)[-1].page["empty"]
 
 
+@pytest.mark.slow
 def test_choosing_again_ticks_only_what_another_tab_last_compared(ws, numbers):
     ds = numbers(2)
     runs = [ws.run(ds, lambda n: n, evaluators=[ev.exact_match()], name=name) for name in ("a", "b", "c")]
@@ -137,6 +140,7 @@ def test_choosing_again_ticks_only_what_another_tab_last_compared(ws, numbers):
     assert user.visible(Grid)[0].ticked == [runs[1].id, runs[2].id]
 
 
+@pytest.mark.slow
 def test_ticks_on_another_page_of_the_listing_are_named(ws, numbers):
     ds = numbers(1)
     runs = [ws.run(ds, lambda n: n, evaluators=[ev.exact_match()], name=f"try {n}") for n in range(9)]
