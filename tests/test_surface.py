@@ -6,6 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
+import pytest
 import typer
 
 import evalnb
@@ -106,6 +107,7 @@ def surface(ws):
     return {*python_names(), *frames_and_views(ws), *commands(typer.main.get_command(app)), *routes(ws)}
 
 
+@pytest.mark.slow
 def test_nothing_public_has_gone_and_nothing_is_unlisted(ws):
     listed, found = set(LIST.read_text(encoding="utf-8").splitlines()), surface(ws)
     made_optional = {re.sub(r"(\(\w+: \w+)=.*", r"\1)", line) for line in found}

@@ -24,6 +24,7 @@ def label(ws, name, exp, choose, schemas=OK, **options):
     return task
 
 
+@pytest.mark.slow
 def test_two_labelled_runs_compare(ws, rows):
     old, new = (ws.run(rows, one, progress=False) for one in (lambda n: f"old {n}", lambda n: f"new {n}"))
     before = old.with_labels(label(ws, "a", old, lambda n: "fine" if n < 5 else "bad"), schema="ok", positive="fine")

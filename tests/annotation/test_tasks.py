@@ -40,6 +40,7 @@ def frame(schema, by_annotator):
     return pd.DataFrame(rows, columns=["instance_id", "annotator", "schema", "label"])
 
 
+@pytest.mark.slow
 def test_several_annotators_at_once_never_pass_the_quota_or_see_one_twice(ws, task):
     task(6, annotators_per_instance=2)
 

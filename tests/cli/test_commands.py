@@ -58,6 +58,7 @@ def test_datasets_are_imported_listed_diffed_tagged_and_exported(evalnb, write, 
     assert evalnb("datasets list -w copy") == evalnb("datasets list -w other")
 
 
+@pytest.mark.slow
 def test_the_gates_exit_code_tells_the_outcomes_apart(evalnb, tmp_path):
     for name in ("good", "bad"):
         assert (
@@ -82,6 +83,7 @@ def test_a_comparisons_warnings_name_commands_and_no_python(evalnb, tmp_path):
         assert "Use res" not in text
 
 
+@pytest.mark.slow
 def test_a_run_resumes_and_a_saved_prompt_runs(evalnb, write, endpoint):
     from evalnb import Workspace
 
@@ -134,6 +136,7 @@ def test_a_mistyped_workspace_is_pointed_out(evalnb):
     assert "no workspace at typo" in evalnb("datasets versions qa -w typo", 2)
 
 
+@pytest.mark.slow
 def test_the_worst_of_several_gates_decides(evalnb):
     for name in ("good", "bad"):
         evalnb(f"run qa my_app:{name} -e exact_match -e my_app:short")
@@ -144,6 +147,7 @@ def test_the_worst_of_several_gates_decides(evalnb):
     evalnb("compare good bad --gate exact_match --max-losses 29", 1)
 
 
+@pytest.mark.slow
 def test_a_run_is_held_to_a_floor(evalnb):
     evalnb("run qa my_app:good -e exact_match --repetitions 2 --at-least pass^2(exact_match)=0.9")
     evalnb("run qa my_app:bad -e exact_match --at-least exact_match=0.1 --at-least exact_match=90%", 1)
@@ -158,6 +162,7 @@ def test_a_run_in_which_every_row_crashed_exits_2(evalnb, write):
     evalnb("experiments resume exp-0001 crashing:crash", 2)
 
 
+@pytest.mark.slow
 def test_one_run_is_shown_with_its_slices_and_failures(evalnb, tmp_path):
     evalnb("run qa my_app:bad -e classification")
     shown = evalnb("experiments show bad --metric accuracy --by split --failures 2 --report one.html --json")

@@ -18,6 +18,7 @@ def mostly(n):
     return 2 * n if n % 10 else -1
 
 
+@pytest.mark.slow
 def test_corrected_references_are_no_gain(ws, numbers):
     ds = numbers(200)
     old = ws.run(ds, mostly, evaluators=CHECKS)
@@ -59,6 +60,7 @@ def test_a_failure_that_cannot_matter_leaves_the_verdict_but_holds_the_gate(ws, 
     assert comparison.gate(max_errors=1).status == "pass"
 
 
+@pytest.mark.slow
 def test_unfinished_results_count_as_failures_and_none_does_not(ws, numbers):
     ds = numbers(100)
     base = scored(ws, ds, "a", [0] * 20 + [1] * 80)

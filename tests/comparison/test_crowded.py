@@ -39,6 +39,7 @@ def comparison(folder):
     return compared(evalnb.Workspace(folder))
 
 
+@pytest.mark.slow
 def test_a_tally_stands_in_front_of_each_long_sentence(comparison):
     html = comparison._repr_html_()
     assert "run1 is worse on 5 metrics; better on m5; inconclusive on m6." in html

@@ -21,6 +21,7 @@ def race(ws, numbers):
     return race
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("candidate", "verdict"), [(lambda n: 2 * n, "better"), (lambda n: None, "worse")])
 def test_a_clear_gap_stops_early_and_the_comparison_says_so(race, candidate, verdict):
     exp, comparison = race(candidate)

@@ -53,6 +53,7 @@ def test_changes_name_the_prompt_the_model_and_each_parameter(ws, data, endpoint
     assert "<del>Say</del>" in compared.to_html()
 
 
+@pytest.mark.slow
 def test_changes_of_a_function_are_its_source_and_arguments(ws, data, run):
     other = ws.run(data[0], lambda n: n, evaluators=CHECKS, progress=False)
     assert evalnb.compare(run(50), run(60)).changes().values.tolist() == [["up to 60", "limit", 50, 60]]
@@ -60,6 +61,7 @@ def test_changes_of_a_function_are_its_source_and_arguments(ws, data, run):
     assert evalnb.compare(run(50), run(50)).changes().empty
 
 
+@pytest.mark.slow
 def test_attempts_count_each_candidate_once(ws, data, run):
     old, new = run(50), run(57)
     run(57, name="the same again")
@@ -81,6 +83,7 @@ def test_functions_that_differ_unseen_count_apart(ws, data, run):
     assert evalnb.compare(run(50), tries[0]).attempts == 3
 
 
+@pytest.mark.slow
 def test_a_win_that_would_not_survive_the_attempts_keeps_its_verdict_and_says_so(run):
     old, new, far = run(50), run(58), run(90)
     assert evalnb.compare(old, new).warnings == []
@@ -118,6 +121,7 @@ def test_confirm_refuses_rows_that_were_used_and_their_copies(ws, data, run):
     assert len(ws.experiments()) == 2
 
 
+@pytest.mark.slow
 def test_after_a_restart_confirm_asks_for_functions_and_checks_them(ws, data, run):
     compared = evalnb.compare(*(ws.experiment(run(limit).id) for limit in (50, 70)))
     given = {f"up to {limit}": partial(right_below, limit=limit) for limit in (50, 70)}

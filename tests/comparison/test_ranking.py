@@ -32,6 +32,7 @@ def field(ws, ds):
     ]
 
 
+@pytest.mark.slow
 def test_experiments_are_ordered_with_their_own_figures(field):
     ranking = evalnb.rank(*field)
     frame, top = ranking.to_frame(), field[1]
@@ -43,11 +44,13 @@ def test_experiments_are_ordered_with_their_own_figures(field):
     assert ranking.warnings == []
 
 
+@pytest.mark.slow
 def test_a_tie_is_explained_only_where_there_is_one(field):
     assert "Tied for best" in str(evalnb.rank(*field))
     assert "Tied for best" not in str(evalnb.rank(*field[:2]))
 
 
+@pytest.mark.slow
 def test_a_tie_for_best_is_corrected_for_all_the_others(ws, ds):
     top, near, *rest = (scored(ws, ds, f"run {n}", passing(count)) for n, count in enumerate([36, 30, 5, 5, 5, 5]))
     assert not by_name(evalnb.rank(top, near), "tied_for_best")["run 1"]
@@ -63,6 +66,7 @@ def test_the_lowest_expense_leads(field, metric):
     assert frame["tied_for_best"].tolist() == [True, False, False, False]
 
 
+@pytest.mark.slow
 def test_the_chart_marks_those_that_no_other_beats_on_both(field):
     traces = {trace.name: trace for trace in evalnb.rank(*field).plot().data}
     assert [text.strip() for text in traces["no other beats it on both"].text] == ["weak", "close", "top"]
@@ -70,12 +74,14 @@ def test_the_chart_marks_those_that_no_other_beats_on_both(field):
     assert traces["tied for best"].x == pytest.approx([90, 85])
 
 
+@pytest.mark.slow
 def test_an_unknown_cost_is_not_charted_as_free(ws, ds, field):
     ranking = evalnb.rank(*field, scored(ws, ds, "unpriced", passing(40)))
     assert "unpriced" not in str(ranking.plot("tradeoff").data)
     assert math.isnan(by_name(ranking, "cost")["unpriced"])
 
 
+@pytest.mark.slow
 def test_macro_f1_pass_at_k_and_a_function_score_as_in_a_summary(ws):
     ds = ws.create_dataset("labels", [{"n": n, "expected_output": "abc"[n % 3]} for n in range(30)])
     options = {"evaluators": [ev.classification()], "repetitions": 2}
@@ -107,11 +113,13 @@ def test_crashing_on_the_hard_rows_earns_no_rank(ws, ds, field):
         assert "not ranked" in ranking.plot().to_json()
 
 
+@pytest.mark.slow
 def test_unfinished_rows_count_as_the_worst(ws, ds, field):
     partial = ws.record(ds, [{"example_id": f"n{n}", "score": 1} for n in range(8)], name="partial", scores="score")
     assert by_name(evalnb.rank(partial, *field), "rank")["partial"] == 5
 
 
+@pytest.mark.slow
 def test_all_are_scored_on_the_rows_that_all_ran(ws, ds, field):
     few = scored(ws, ds.read(where={"metadata.parity": 0}), "few", passing(17, of=20))
     ranking = evalnb.rank(few, *field[:2])
@@ -119,6 +127,7 @@ def test_all_are_scored_on_the_rows_that_all_ran(ws, ds, field):
     assert "Only the 20 examples" in ranking.warnings[0]
 
 
+@pytest.mark.slow
 def test_a_changed_reference_is_left_out_for_all(ws, ds, field):
     ds.append([{"id": "n0", "n": 0, "expected_output": "other"}], on_conflict="update")
     ranking = evalnb.rank(*field[:2], scored(ws, ds, "later", passing(1)))
@@ -146,6 +155,7 @@ def test_a_lower_score_leads_where_that_is_better(ws, ds):
     assert by_name(evalnb.rank(losses("high", 2), losses("low", 1)), "tied_for_best") == {"low": True, "high": False}
 
 
+@pytest.mark.slow
 def test_bad_arguments_are_refused(ws, numbers, field):
     with pytest.raises(InvalidInputError, match="two or more"):
         evalnb.rank(field)

@@ -129,6 +129,7 @@ KILLED = """
 """
 
 
+@pytest.mark.slow
 def test_a_killed_import_leaves_nothing_to_see_and_compacting_clears_it_away(ws):
     python(KILLED, ws.path).communicate(timeout=120)
     assert (len(ws.datasets()), staged_rows(ws)) == (0, 10)

@@ -46,6 +46,7 @@ def test_a_rescore_names_the_examples_that_the_version_lacks(ws, numbers):
     assert told == ["Left out 2 examples of exp-0001 that v2 does not have."]
 
 
+@pytest.mark.slow
 def test_the_rescore_of_a_cancelled_run_stays_partial(ws, numbers):
     def cancelling(n):
         if n == 9:
@@ -120,6 +121,7 @@ def test_a_url_that_failed_on_every_row_can_be_mended(ws, numbers, endpoint):
     assert exp.resume().usage().errors == 0
 
 
+@pytest.mark.slow
 def test_an_example_with_no_output_does_not_keep_a_judge_from_being_mended(ws, numbers, endpoint):
     endpoint.reply = lambda request: (404, {}) if "wrong" in request.path else completion('{"score": true}')
     ws.save_model("default", model="m", base_url=f"{endpoint.url}/wrong")

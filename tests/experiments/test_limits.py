@@ -42,6 +42,7 @@ def test_plain_functions_run_together_when_concurrency_is_given(ws, numbers):
     assert ws.run(numbers(8), lambda: barrier.wait(20), concurrency=4).usage().errors == 0
 
 
+@pytest.mark.slow
 def test_the_wait_for_the_rate_limit_is_not_part_of_a_duration(ws, numbers):
     frame = ws.run(numbers(2), lambda: time.sleep(0.01) or time.monotonic(), rate_limit=1).to_frame()
     gap = frame["output"].diff().max()

@@ -130,6 +130,7 @@ def test_reuse_pays_for_new_edited_and_failed_rows_alone(ws, numbers, counted):
     assert list(exp.summary()["n"]) == [115, 100]
 
 
+@pytest.mark.slow
 def test_reuse_and_resume_refuse_a_changed_candidate_unless_forced(ws, numbers, counted):
     ds, (first, second) = numbers(2), (lambda n: 1, lambda n: 2)
     for old, new, what in (
@@ -143,6 +144,7 @@ def test_reuse_and_resume_refuse_a_changed_candidate_unless_forced(ws, numbers, 
             assert attempt(force=True).to_frame()["output"].equals(earlier.to_frame()["output"])
 
 
+@pytest.mark.slow
 def test_rescore_uses_corrected_references_and_leaves_changed_inputs_unscored(ws, numbers, counted):
     ds = numbers(4)
     exp = ws.run(ds, counted, evaluators=CHECKS)

@@ -94,6 +94,7 @@ def test_after_a_rescore_the_error_names_the_experiment_with_the_earlier_metric(
         evalnb.compare(old, ws.experiment("new"), metrics=metrics)
 
 
+@pytest.mark.slow
 def test_experiments_find_each_other_when_a_load_gives_them_other_ids(ws, numbers, tmp_path):
     baseline = ws.run(ds := numbers(100), lambda: -1, evaluators=CHECKS, name="old")
     ws.run(ds, double, evaluators=CHECKS, stop=EarlyStop(baseline, "exact_match")).rescore(name="again")

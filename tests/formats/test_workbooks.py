@@ -144,6 +144,7 @@ def test_the_command_line_writes_each_workbook(ws, runs, tmp_path):
         assert openpyxl.load_workbook(path).sheetnames[0] == sheet
 
 
+@pytest.mark.slow
 def test_the_panel_downloads_each_workbook(ws, runs, tmp_path, monkeypatch):
     chunks = []
     monkeypatch.setattr(Download, "send", lambda self, message, buffers=(): chunks.extend(buffers))

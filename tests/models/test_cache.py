@@ -71,6 +71,7 @@ def test_repetitions_and_equal_requests_in_one_row_stay_distinct_samples(ws, num
     assert more.usage().cached == 6
 
 
+@pytest.mark.slow
 def test_any_change_in_the_request_is_sent(ws, numbers, endpoint, model):
     ds = numbers(1)
     others = [
@@ -231,6 +232,7 @@ def test_a_functions_own_threads_are_served_while_a_judge_is_at_work(ws, numbers
     assert second.usage().cached == 12
 
 
+@pytest.mark.slow
 def test_what_may_choose_the_answer_is_part_of_the_request(ws, numbers, endpoint, monkeypatch):
     def cached(**params):
         return ws.run(ds, Prompt("{{n}}", model=ChatModel("m", base_url=endpoint.url, **params))).usage().cached

@@ -144,6 +144,7 @@ def test_a_login_in_the_url_is_sent_as_basic_authorization(endpoint):
     assert endpoint.requests[0].headers["Authorization"] == f"Basic {base64.b64encode(b'user:w@rd').decode()}"
 
 
+@pytest.mark.slow
 def test_a_program_that_called_a_model_on_any_loop_ends_in_silence(endpoint):
     program = f"""
 import asyncio, evalnb

@@ -240,6 +240,7 @@ def test_a_reply_that_gemini_gave_up_on_is_never_the_answer(run, endpoint, provi
     assert run(retries=0).progress().errors == 2
 
 
+@pytest.mark.slow
 def test_the_wait_that_the_provider_asks_for_is_kept(run, endpoint, provider):
     times = []
     endpoint.reply = lambda request: (

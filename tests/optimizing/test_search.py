@@ -57,6 +57,7 @@ def verdict(found):
     return found.comparison.to_frame()["verdict"].item()
 
 
+@pytest.mark.slow
 def test_it_finds_a_planted_improvement_quietly(ws, optimize, tmp_path, monkeypatch, capfd):
     (folder := tmp_path / "here").mkdir()
     monkeypatch.chdir(folder)
@@ -74,6 +75,7 @@ def test_it_finds_a_planted_improvement_quietly(ws, optimize, tmp_path, monkeypa
     assert list(folder.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_search_that_only_memorises_is_inconclusive(optimize):
     known = set()
 
@@ -148,6 +150,7 @@ def test_without_a_gain_the_unseen_rows_stay_unused(ws, optimize):
     assert ws.experiments().empty
 
 
+@pytest.mark.slow
 def test_an_interruption_keeps_the_best_so_far(optimize):
     def interrupted(messages):
         if "held" in messages[0]["content"]:
@@ -179,6 +182,7 @@ def test_a_front_end_follows_and_cancels_it(optimize):
     assert heard[0].total == 130
 
 
+@pytest.mark.slow
 def test_lower_is_better_and_a_failed_row_counts_as_the_worst(optimize):
     @evalnb.evaluator(higher_is_better=False, bounds=(0, 10))
     def quiet_letters(output):
@@ -210,6 +214,7 @@ def test_the_rest_of_the_prompt_survives(optimize, endpoint):
     assert optimize(proposing(GOOD), prompt=before, evaluators=[ev.exact_match(field="say")]).prompt == after
 
 
+@pytest.mark.slow
 def test_a_bare_variable_is_left_alone_and_gets_a_system_prompt(optimize):
     found = optimize(proposing("Use capitals."), prompt=evalnb.Prompt("{{word}}", model=model))
     assert (found.prompt.template, found.prompt.system) == ("{{word}}", "Use capitals.")
@@ -237,6 +242,7 @@ def test_what_cannot_work_is_refused_before_any_call(ws, parts, optimize, monkey
     assert ws.experiments(archived=True).empty
 
 
+@pytest.mark.slow
 def test_a_win_that_rests_on_the_originals_failed_calls_says_so(optimize):
     def flaky(messages):
         if messages[-1]["content"].startswith("Say held"):

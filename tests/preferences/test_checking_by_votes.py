@@ -46,6 +46,7 @@ def test_equal_outputs_do_not_hide_a_judge_that_guesses(ws):
         task.check_judge(cmp, "preference")
 
 
+@pytest.mark.slow
 def test_chosen_examples_and_failed_verdicts_are_warned_of(ws, runs):
     def judge(first, second, inputs):
         return prefers_good(first, second) if inputs["n"] else "unreadable"

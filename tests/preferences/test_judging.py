@@ -59,6 +59,7 @@ def test_an_output_that_imitates_a_delimiter_or_a_verdict_stays_in_its_slot(ws, 
     assert {slot(request, "first") for request in endpoint.requests} == {"good", forged}
 
 
+@pytest.mark.slow
 def test_called_again_it_makes_no_call(ws, runs, judge, endpoint):
     first = row(ws.judge_pairs(*runs, judge=judge, progress=False))
     assert row(ws.judge_pairs(*runs, judge=judge, progress=False)) == first
@@ -66,6 +67,7 @@ def test_called_again_it_makes_no_call(ws, runs, judge, endpoint):
     assert len(endpoint.requests) == 60
 
 
+@pytest.mark.slow
 def test_a_cap_leaves_it_incomplete_and_the_next_call_finishes_it(ws, runs, judge, endpoint):
     with pytest.warns(EvalnbWarning, match="after 9 of 60 calls"):
         capped = ws.judge_pairs(*runs, judge=judge, max_cost=9, concurrency=1, progress=False)
@@ -78,6 +80,7 @@ def test_a_cap_leaves_it_incomplete_and_the_next_call_finishes_it(ws, runs, judg
     assert "60 verdicts by arbiter, for $60.00" in str(finished)
 
 
+@pytest.mark.slow
 def test_the_cache_serves_it_and_the_estimate_knows(ws, runs, judge, endpoint):
     assert ws.estimate_pairs(*runs, judge=judge).calls == 60
     ws.judge_pairs(*runs, judge=judge, cache=True, progress=False)
@@ -95,6 +98,7 @@ def test_a_model_inside_a_function_is_capped_too(ws, runs, endpoint):
     assert len(endpoint.requests) == 5
 
 
+@pytest.mark.slow
 def test_one_order_alone_never_scores_an_example(ws, runs):
     broken = {"0 is poor"}
 
@@ -149,6 +153,7 @@ def test_a_lean_to_the_longer_is_named_with_the_rate_at_equal_length(ws, runs):
     assert "Among the 5 pairs within 20% in length, the win rate is 50.0%" in compared.warnings[0]
 
 
+@pytest.mark.slow
 def test_the_win_rate_is_a_metric_like_any_other(ws, runs, judge):
     ws.judge_pairs(*runs, judge=judge, progress=False)
     compared = evalnb.compare(*runs)
@@ -184,6 +189,7 @@ def test_each_repetition_is_judged_against_its_like(ws, numbers):
     assert (row(compared)["n"], row(compared)["mean"], len(compared.preferences())) == (4, 0.5, 16)
 
 
+@pytest.mark.slow
 def test_another_judge_needs_another_name(ws, runs, judge):
     ws.judge_pairs(*runs, judge=judge, progress=False)
     with pytest.raises(ConflictError, match="another with name="):
@@ -250,6 +256,7 @@ def test_what_was_judged_outlives_the_process(ws, runs, ending):
     assert len(calls) == 50
 
 
+@pytest.mark.slow
 def test_mistakes_are_named_before_any_call(ws, runs, judge, numbers):
     scored = [one.rescore([ev.contains("is")], progress=False) for one in runs]
     elsewhere = ws.run(numbers(2), lambda n: n, progress=False)

@@ -40,6 +40,7 @@ def test_llmfao_strengths_are_as_published(ws, data):
     assert not frame["tied_for_best"].iloc[-1]
 
 
+@pytest.mark.slow
 def test_two_strengths_are_the_win_rates_of_a_comparison(ws, numbers):
     old, new = players(ws, numbers(30), "ab")
     ws.record_preferences(verdicts("b", "a", "1" * 20 + "2" * 6 + "=" * 4))
@@ -49,6 +50,7 @@ def test_two_strengths_are_the_win_rates_of_a_comparison(ws, numbers):
     assert [top["low"], top["high"]] == pytest.approx([(1 + found["low"]) / 2, (1 + found["high"]) / 2], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_more_raters_on_the_same_examples_settle_nothing(ws, numbers):
     runs = players(ws, numbers(6), "abc")
     for name, raters in (("one", 1), ("many", 30)):
@@ -72,6 +74,7 @@ def test_a_clean_sweep_has_finite_strengths_and_needs_enough_examples(ws, number
     assert "'a' never lost and 'c' never won" in " ".join(ranking.warnings)
 
 
+@pytest.mark.slow
 def test_a_gap_is_no_surer_than_its_weakest_link(ws, numbers):
     runs = players(ws, numbers(40), "abcd")
     ws.record_preferences(verdicts("a", "b", "12" * 20) + verdicts("c", "d", "12" * 20) + verdicts("b", "c", "11"))
@@ -115,6 +118,7 @@ def test_a_judge_that_picks_the_first_ties_all_and_draws_a_warning(ws, numbers):
     assert "consistent on only 0%" in ranking.warnings[0]
 
 
+@pytest.mark.slow
 def test_one_order_alone_does_not_count(ws, numbers):
     runs = players(ws, numbers(4), "ab")
     ws.record_preferences(verdicts("a", "b", "1211") + verdicts("b", "a", "21??"))

@@ -24,6 +24,7 @@ def test_an_example_scores_the_mean_of_its_verdicts(ws, runs):
     assert row(*runs)[["n", "mean", "verdict"]].tolist() == [2, 0.375, "inconclusive"]
 
 
+@pytest.mark.slow
 def test_recording_again_adds_nothing_and_a_correction_replaces(ws, runs):
     for _ in range(2):
         ws.record_preferences([vote(), vote("n1")])
@@ -63,6 +64,7 @@ def test_a_verdict_stops_counting_when_a_resume_changes_the_output(ws, runs):
     assert ws.sql("SELECT counts FROM preferences ORDER BY example_id")["counts"].tolist() == [False, True]
 
 
+@pytest.mark.slow
 def test_deleting_an_experiment_deletes_its_verdicts_only(ws, runs):
     third = ws.run(runs[0].data, lambda n: n, name="third", progress=False)
     ws.record_preferences([vote(), vote(second="third")])

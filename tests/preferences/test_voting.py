@@ -48,6 +48,7 @@ def test_failures_are_left_out_equal_outputs_stay_and_reasoning_is_hidden(ws):
     assert found == {"a": {"same"}, "b": {"same", "Yes"}}
 
 
+@pytest.mark.slow
 def test_a_name_holds_either_a_judges_verdicts_or_votes(ws, runs):
     ws.create_task("votes", runs)
     with pytest.raises(ConflictError, match="a task's votes"):
@@ -79,6 +80,7 @@ def test_what_makes_no_sense_is_refused(ws, runs):
     assert list(ws.tasks()["name"]) == ["votes"]
 
 
+@pytest.mark.slow
 def test_an_existing_task_of_other_experiments_is_not_taken_for_these(ws, runs):
     ws.create_task("votes", runs)
     assert ws.create_task("votes", runs, exist_ok=True).name == "votes"
@@ -108,6 +110,7 @@ def test_votes_survive_a_backup_and_a_dump(ws, runs, tmp_path):
     assert win_rate(*(restored.experiment(run.name) for run in runs)) == pytest.approx(0.9)
 
 
+@pytest.mark.slow
 def test_a_deleted_tasks_votes_stay_deleted(ws, runs, tmp_path):
     vote(ws.create_task("votes", runs), 3)
     ws.dump(tmp_path / "dump")

@@ -1,5 +1,6 @@
 """A vote in the Annotate tab. All votes here are made up."""
 
+import pytest
 from support.driving import User
 from support.voting import prefers_good, vote
 
@@ -7,6 +8,7 @@ from evalnb import widgets
 from evalnb.errors import collect_warnings
 
 
+@pytest.mark.slow
 def test_the_judges_check_shows_without_names_and_not_while_voting(ws, runs):
     ws.judge_pairs(*runs, judge=prefers_good, progress=False)
     vote(ws.create_task("votes", runs[::-1]), 5)

@@ -65,6 +65,7 @@ def test_a_verdict_on_a_corrected_reference_is_not_handed_down(ws, runs, judged,
     assert len(calls) == 62
 
 
+@pytest.mark.slow
 def test_a_ranking_tells_of_two_judges_with_one_name(ws, runs, judged):
     third = ws.run(runs[0].data, lambda n: "good" if n % 2 else "poor", progress=False)
     judged(*runs)
@@ -72,6 +73,7 @@ def test_a_ranking_tells_of_two_judges_with_one_name(ws, runs, judged):
     assert "more than one judge, which differ in their version" in " ".join(evalnb.rank(*runs, third).warnings)
 
 
+@pytest.mark.slow
 def test_a_ranking_tells_of_outputs_that_came_after_the_judging(ws, runs, judged):
     late = ws.run(runs[0].data, lambda n: evalnb.Output("good", cost=1), max_cost=4, concurrency=1, progress=False)
     judged(runs[0], late)
@@ -79,6 +81,7 @@ def test_a_ranking_tells_of_outputs_that_came_after_the_judging(ws, runs, judged
     assert "26 pairs of outputs that the judge has not seen" in " ".join(evalnb.rank(runs[0], late).warnings)
 
 
+@pytest.mark.slow
 def test_recording_tells_when_a_name_fits_two_runs(ws, runs):
     rows = [{"example_id": "n0", "first": "alpha-old", "second": "beta-new", "winner": "tie"}]
     rescored(runs[1])
@@ -88,6 +91,7 @@ def test_recording_tells_when_a_name_fits_two_runs(ws, runs):
         ws.record_preferences(rows)
 
 
+@pytest.mark.slow
 def test_an_edited_example_is_no_failure_at_the_gate(ws, runs, judged):
     (notes := ws.dataset("notes")).update({"n0": {"expected_output": "kind"}})
     later = ws.run(notes, lambda n: "good", progress=False)
@@ -170,6 +174,7 @@ def sampled(ws, numbers):
     return old, new
 
 
+@pytest.mark.slow
 def test_failures_weigh_on_a_sample_of_votes_in_its_own_share(sampled):
     worst = evalnb.compare(*sampled, errors="worst")
     assert worst.to_frame().loc[0, ["n", "mean"]].tolist() == pytest.approx([42, 32 / 42])
@@ -183,6 +188,7 @@ def test_rare_failures_leave_a_sample_of_votes_its_verdict_but_all_count_at_the_
     assert compared.gate(max_errors=19).status == "inconclusive"
 
 
+@pytest.mark.slow
 def test_a_score_that_takes_a_preferences_name_is_told_of(runs, judged):
     def preference(output):
         return 1
@@ -198,6 +204,7 @@ def test_two_candidates_that_never_met_are_told_so(ws, runs, judged):
         evalnb.compare(runs[1], third, metrics="preference")
 
 
+@pytest.mark.slow
 def test_charts_give_a_baseline_no_win_rate_from_just_one_of_its_rivals(ws, runs, judged):
     judged(*runs, third := ws.run(runs[0].data, lambda n: "poor", name="third", progress=False))
     compared = evalnb.compare(*runs, third)

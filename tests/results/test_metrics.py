@@ -28,6 +28,7 @@ def means(exp, **options):
     return dict(exp.summary(**options)[["metric", "mean"]].values)
 
 
+@pytest.mark.slow
 def test_pandalm(ws, data):
     labels = pd.read_csv(data / "pandalm/labels.csv")
     ds = labelled(ws, labels["majority"])
@@ -173,6 +174,7 @@ def repeated(ws, ds, passes, name):
     return ws.record(ds, rows, name=name, scores="ok")
 
 
+@pytest.mark.slow
 def test_pass_at_k_is_a_metric_like_any_other(ws):
     ds = labelled(ws, range(60))
     steady, lucky = repeated(ws, ds, [4, 0] * 30, "steady"), repeated(ws, ds, [2] * 60, "lucky")

@@ -44,6 +44,7 @@ def test_a_comparison_is_sliced_by_the_baselines_category_and_does_not_average_i
         evalnb.compare(exp, new, metrics="kind")
 
 
+@pytest.mark.slow
 def test_categories_and_classes_survive_a_dump(ws, exp, tmp_path):
     classified = exp.rescore([ev.classification(), kind])
     ws.dump(tmp_path / "dump")

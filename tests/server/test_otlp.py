@@ -26,6 +26,7 @@ def post(server, content, key=TRACE, **headers):
     return httpx2.post(f"{server.url}/v1/traces", content=content, headers=headers, trust_env=False, timeout=60)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["", "/api/traces/otel"])
 def test_an_exporter_that_adds_its_own_path_delivers_all_but_the_health_checks(shared, monkeypatch, path):
     ws, server = shared

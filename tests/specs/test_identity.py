@@ -38,6 +38,7 @@ def test_arguments_given_outside_the_version_still_count(ws, numbers):
         ws.run(ds, partial(marked, factor=3), reuse=earlier)
 
 
+@pytest.mark.slow
 def test_whatever_is_marked_runs_as_before(ws, numbers):
     @candidate(name="marked")
     async def later(n):

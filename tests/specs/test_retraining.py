@@ -79,6 +79,7 @@ PIPELINES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", PIPELINES.values(), ids=PIPELINES)
 def test_an_estimator_is_the_same_until_it_learns_something_else(ws, ds, make):
     model = make().fit(TEXTS, LABELS)

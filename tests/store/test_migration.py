@@ -39,6 +39,7 @@ def stored_format(folder):
         return db.sql("SELECT value FROM store.counters WHERE name = 'format'").fetchall()[0][0]
 
 
+@pytest.mark.slow
 def test_a_journal_that_was_never_folded_is_kept_and_resumed(ws):
     exp = ws.experiment("killed")
     assert exp.status == "interrupted"
@@ -47,6 +48,7 @@ def test_a_journal_that_was_never_folded_is_kept_and_resumed(ws):
     assert old.calls == [6, 7, 8, 9]
 
 
+@pytest.mark.slow
 def test_a_hidden_argument_is_asked_for_and_never_scored_with(ws):
     exp, check = ws.experiment("look_up"), ev.tool_use("get_issue", {"issue_key": "PROJ-1"})
     for attempt in (exp.rescore, partial(exp.resume, old.look_up)):
@@ -58,6 +60,7 @@ def test_a_hidden_argument_is_asked_for_and_never_scored_with(ws):
     assert evalnb.compare(exp, again).to_frame().loc[0, "delta"] == 0
 
 
+@pytest.mark.slow
 def test_what_was_hidden_or_never_stored_is_reused_with_a_warning(ws):
     earlier = {
         "ordered": partial(old.ordered, sort_key="price", api_key="another-key-by-now"),
@@ -80,6 +83,7 @@ def test_an_endpoint_is_told_from_another_as_before(ws):
         ws.run(earlier.data, old.prompt_at(f"{url}/other"), reuse=earlier)
 
 
+@pytest.mark.slow
 def test_an_early_stop_still_knows_its_baseline_and_its_cap(ws):
     stopped = ws.experiment("right")
     row = evalnb.compare(ws.experiment("exp-0005"), stopped).to_frame().iloc[0]
@@ -87,10 +91,12 @@ def test_an_early_stop_still_knows_its_baseline_and_its_cap(ws):
     assert stopped.resume(old.right).usage().cost == pytest.approx(0.5)
 
 
+@pytest.mark.slow
 def test_a_cap_that_stopped_the_run_is_lifted_as_before(ws):
     assert ws.experiment("capped").resume(old.double).status == "completed"
 
 
+@pytest.mark.slow
 def test_a_rescore_names_the_experiment_with_the_earlier_metric(ws):
     with pytest.raises(NotFoundError, match="exp-0005"):
         evalnb.compare(ws.experiment("mostly_wrong"), ws.experiment("right"), metrics="exact_match")
@@ -135,6 +141,7 @@ def test_a_kill_during_the_migration_leaves_one_format_or_the_other(folder, tmp_
     assert stored_format(folder) == 2
 
 
+@pytest.mark.slow
 def test_a_released_baseline_is_scored_again_and_keeps_working_in_a_gate(ws):
     baseline = ws.experiment("exp-0005")
     new = ws.run(baseline.data, old.right, evaluators=[ev.exact_match()])

@@ -59,6 +59,7 @@ def format_1(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_read_only_shows_a_killed_run_and_touches_no_file(crashed, tmp_path):
     before = files(crashed)
     ws = evalnb.Workspace(crashed, read_only=True)
@@ -79,6 +80,7 @@ def test_read_only_opens_format_1_without_migrating_it(format_1):
     assert files(format_1) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "query", ["DELETE FROM store.revisions", "EXPLAIN ANALYZE DELETE FROM store.revisions", "FROM read_text('{}')"]
 )
@@ -111,6 +113,7 @@ def test_read_only_refuses_a_change(ws, numbers, change):
     assert files(ws.path) == before
 
 
+@pytest.mark.slow
 def test_read_only_sees_what_others_write_later(crashed):
     reader = evalnb.Workspace(crashed, read_only=True)
     reader.experiments()
@@ -118,6 +121,7 @@ def test_read_only_sees_what_others_write_later(crashed):
     assert len(reader.dataset("numbers")) == 11
 
 
+@pytest.mark.slow
 def test_a_read_only_backup_has_the_image_of_every_row_while_others_write(ws, tmp_path, monkeypatch):
     ws.create_dataset("pictures", [{"photo": PIL.Image.new("L", (1, 1))}])
 

@@ -42,6 +42,7 @@ def test_every_view_reads_as_it_was_written(tmp_path, number, how):
         assert json.loads(found[list(rows[0])].to_json(orient="records")) == rows, view
 
 
+@pytest.mark.slow
 def test_format_2_reads_through_the_api_and_takes_new_work(tmp_path):
     ws = evalnb.Workspace(unpacked(2, tmp_path))
     ds, old, new = ws.dataset("cases"), ws.experiment("old"), ws.experiment("new")
@@ -57,6 +58,7 @@ def test_format_2_reads_through_the_api_and_takes_new_work(tmp_path):
     assert ws.dump(tmp_path / "dump").experiments == 3
 
 
+@pytest.mark.slow
 def test_format_1_reads_through_the_api_and_takes_new_work(tmp_path):
     ws = evalnb.Workspace(unpacked(1, tmp_path))
     ds, task = ws.dataset("cases"), ws.task("review")

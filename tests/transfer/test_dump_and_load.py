@@ -19,6 +19,7 @@ def files(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["file", "sqlite"])
 def test_everything_survives_the_round_trip_and_loading_twice_adds_nothing(ws, other, numbers, tmp_path, storage):
     ds = numbers(6, 'odd: "name"')
@@ -52,6 +53,7 @@ def test_a_one_row_edit_adds_a_file_that_differs_by_one_line(ws, numbers, tmp_pa
     assert [a != b for a, b in zip(first, second, strict=True)].count(True) == 1
 
 
+@pytest.mark.slow
 def test_a_team_shares_versions_and_a_fork_is_refused(ws, other, numbers, tmp_path):
     shared, ds = tmp_path / "shared", numbers()
     ws.dump(shared)
@@ -151,6 +153,7 @@ def test_another_tools_experiment_may_have_a_long_id(ws, other, numbers, tmp_pat
     assert other.load(tmp_path / "a").experiments == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["file", "sqlite"])
 def test_only_what_changed_is_read_and_written(ws, numbers, tmp_path, monkeypatch, storage):
     ds = numbers()

@@ -99,6 +99,7 @@ def test_a_load_takes_in_a_resumed_run_and_a_dump_never_erases_it(ws, other, num
     assert files(shared) == before
 
 
+@pytest.mark.slow
 def test_an_older_dump_takes_nothing_away(ws, cancelled):
     run = resume(ws)
     assert ws.load(cancelled).continued == 0
@@ -239,6 +240,7 @@ def test_deleting_a_run_does_not_delete_what_a_colleague_added_unseen(ws, other,
     assert ws.dump(cancelled).experiments == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", [start, lambda ws: ws.dataset("numbers").delete("n0")])
 def test_nor_does_deleting_a_dataset(ws, other, shared, work):
     work(other)
@@ -366,6 +368,7 @@ def test_a_tag_that_both_moved_is_warned_of(ws, other, shared):
         other.load(shared, only_new=True)
 
 
+@pytest.mark.slow
 def test_two_notes_on_one_version_are_both_kept(ws, other, shared):
     for one, note in ((ws, "Ours"), (other, "Theirs")):
         one.dataset("numbers").delete("n0", note=note)
@@ -383,6 +386,7 @@ def test_two_notes_on_one_version_are_both_kept(ws, other, shared):
         assert one.dataset("d").description == "Theirs\nOurs"
 
 
+@pytest.mark.slow
 def test_an_edited_experiment_is_not_taken_for_the_one_that_was_dumped(ws, cancelled):
     path = cancelled / "experiments/exp-0001.json"
     path.write_text(path.read_text().replace('"outputs": 4', '"outputs": 5'))

@@ -121,6 +121,7 @@ def test_rows_are_filtered_by_their_expected_output(user):
     assert [example.id for example in user.root.snapshot] == ["r1", "r3"]
 
 
+@pytest.mark.slow
 def test_any_of_many_values_can_be_found(ws, numbers):
     numbers(300)
     user = User(ws.panel(dataset="numbers"))

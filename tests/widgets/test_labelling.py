@@ -54,6 +54,7 @@ def test_an_empty_form_is_no_label_but_none_of_these_is(ws):
     assert task.labels().values.tolist() == [["a", "tester", "faults", []]]
 
 
+@pytest.mark.slow
 def test_back_shows_earlier_answers_and_a_correction_replaces_them(ws):
     task = ws.create_task("t", ROWS, schemas=TONE)
     user = start(ws)
@@ -76,6 +77,7 @@ def test_the_name_is_remembered_for_this_account_alone(ws, monkeypatch):
     assert User(widgets.TaskPage(ws, "t")).field("Your name").value == ""
 
 
+@pytest.mark.slow
 def test_a_tie_is_opened_from_the_list_and_settled(ws):
     task = ws.create_task("t", ROWS, schemas=TONE | {"why": str}, annotators_per_instance=2)
     task.submit("b", "x", {"tone": "rude"})
@@ -111,6 +113,7 @@ def importing(ws):
     return user
 
 
+@pytest.mark.slow
 def test_traces_are_imported_with_the_chosen_tasks_choice_and_not_its_comment(ws):
     ws.ingest_traces(RUN)
     ws.create_task("first", "traces", schemas=TONE).submit("r1", "x", {"tone": "polite"})

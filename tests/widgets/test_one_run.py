@@ -1,5 +1,6 @@
 """Scoring and understanding one run in the panel."""
 
+import pytest
 from support.driving import User
 from support.endpoints import completion
 
@@ -56,6 +57,7 @@ def test_the_form_takes_labels_criteria_and_where_the_answer_is(ws, numbers, end
     assert ws.experiments().loc[0, "scores"] == expected
 
 
+@pytest.mark.slow
 def test_runs_with_repetitions_can_be_compared_on_pass_at_k(ws, numbers):
     runs = ws.run_all(numbers(20), {"a": lambda: 0, "b": lambda n: 2 * n}, evaluators=[ev.exact_match()], repetitions=2)
     user = User(widgets.CompareView(ws, runs.experiments))

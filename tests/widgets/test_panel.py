@@ -264,6 +264,7 @@ def test_a_run_can_be_cancelled_resumed_and_filtered(ws, numbers):
     assert len(page.root.rows) == 49
 
 
+@pytest.mark.slow
 def test_the_baseline_can_be_changed(ws, numbers):
     runs = ws.run_all(
         numbers(30), {"<i>old": lambda: 0, "new": lambda n: 2 * n}, evaluators=[ev.exact_match()]

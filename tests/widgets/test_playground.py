@@ -13,6 +13,7 @@ from evalnb.experiments.experiment import prepare
 from evalnb.playground import tries
 
 
+@pytest.mark.slow
 def test_the_heads_and_cells_say_what_a_comparison_of_the_tries_says(ws, pair):
     (row,) = evalnb.compare(ws.experiment("playground A1"), ws.experiment("playground B1")).to_frame().itertuples()
     assert f"{row.baseline_mean:.1%} baseline" in pair.figures("A")
@@ -180,6 +181,7 @@ def test_going_back_to_the_first_sample_is_free_and_leaves_an_edited_column_unru
     assert "on 50 rows" in pair.figures("B")
 
 
+@pytest.mark.slow
 def test_rows_without_references_say_why_they_have_no_score_and_are_not_confirmed(ws, player, endpoint):
     ws.create_dataset("bare", [{"message": f"bill {n}"} for n in range(30)])
     player.press("Playground")
@@ -215,6 +217,7 @@ def test_a_column_that_cannot_be_stored_does_not_strand_those_before_it(ws, pair
     assert pair.errors() == ["The workspace is busy. Try again."]
 
 
+@pytest.mark.slow
 def test_a_failing_endpoint_is_named_with_its_column(player, endpoint):
     endpoint.reply = lambda request: (404, {"error": {"message": "no such model"}})
     player.run("A", PLAIN)
@@ -222,6 +225,7 @@ def test_a_failing_endpoint_is_named_with_its_column(player, endpoint):
     assert "no such model" in player.text
 
 
+@pytest.mark.slow
 def test_a_first_model_takes_a_preset_and_a_test_call(ws, numbers, endpoint, monkeypatch):
     monkeypatch.delenv("GROQ_API_KEY", raising=False)
     numbers()
@@ -242,6 +246,7 @@ def test_a_first_model_takes_a_preset_and_a_test_call(ws, numbers, endpoint, mon
     assert len(player.column("A")) == len(player.board.lines)
 
 
+@pytest.mark.slow
 def test_a_capital_letter_is_no_miss_and_a_reply_that_was_cut_off_is_marked(ws, endpoint):
     endpoint.reply = lambda request: completion("Billing", "length" if "long" in str(request.body) else "stop")
     ws.create_dataset("tickets", [{"message": f"Charged {n} times", "expected_output": "billing"} for n in range(9)])

@@ -89,6 +89,7 @@ def test_what_a_resume_would_cost_stands_beside_it(ws, numbers, endpoint):
     assert User(widgets.ExperimentPage(ws, exp)).forecasts() == ["3 calls · about $3.00"]
 
 
+@pytest.mark.slow
 def test_the_status_follows_a_resume_on_the_page_and_in_the_list(ws, numbers):
     may_go_on = threading.Event()
 
@@ -124,6 +125,7 @@ def test_a_wrong_url_is_mended_beside_resume(ws, numbers, endpoint):
     assert endpoint.requests[-1].body["temperature"] == 0
 
 
+@pytest.mark.slow
 def test_a_model_that_changed_midway_needs_consent(ws, numbers, endpoint):
     ws.save_model("default", model="m", base_url=endpoint.url, prices=(0, 10_000))
     exp = ws.run(numbers(3), evalnb.Prompt("{{n}}"), max_cost=1, concurrency=1)
@@ -152,6 +154,7 @@ def test_a_second_model_is_kept_beside_the_first(ws, numbers):
     assert ws.model().name == "huge"
 
 
+@pytest.mark.slow
 def test_a_run_shows_what_was_run_under_a_name_of_its_own(ws, numbers, endpoint):
     ws.save_model("default", model="tiny", base_url=endpoint.url, temperature=0.25)
     numbers(2)

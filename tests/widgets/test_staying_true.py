@@ -48,6 +48,7 @@ def test_the_forecast_of_an_import_follows_the_dataset(ws, write):
     assert "0 new rows, 2 duplicates" in user.text
 
 
+@pytest.mark.slow
 def test_a_comparison_follows_its_experiments(ws, numbers):
     ds, failing = numbers(6), [0, 1]
 
@@ -84,6 +85,7 @@ def test_the_python_for_the_filters_gives_the_same_rows(ws, numbers):
     assert list(scope["rows"].index) == list(page.rows.index) == [4, 6, 8]
 
 
+@pytest.mark.slow
 def test_choosing_again_starts_from_the_experiments_that_were_compared(ws, numbers):
     ds = numbers()
     compared = [ws.run(ds, lambda n: n, evaluators=[ev.exact_match()], name=name) for name in ("old", "new")]
