@@ -35,7 +35,7 @@ class StoreCurator:
             default_note=f"Import {count(len(rows), 'trace')}",
             warnings=warnings + labelling.warnings,
             refreshes=True,
-            is_live=True,
+            origin="traces",
             unchosen=labelling.unchosen,
         )
 
@@ -53,6 +53,7 @@ class StoreCurator:
             # An instance's own reference must not undo a correction or a label that the dataset has since got.
             refreshes=labels is not None or not any(own_references.values()),
             unchosen=labelling.unchosen,
+            origin="experiment" if task.sampled_experiment else "copies",
             references_at_start={} if task.from_format_1 else own_references,
         )
 

@@ -105,9 +105,10 @@ def _shown_in(db: Db, task: TaskRecord, by_id: dict[str, dict[str, Any]], traced
         return same_output and match_key(instance.inputs) == match_key(row["inputs"])
 
     def has_only_grown(instance: Example, row: dict[str, Any]) -> bool:
-        """A late span may change a trace's input. A plain record has no spans, and can only gain fields."""
-        shared = {name: row["inputs"].get(name) for name in instance.inputs}
-        return row["metadata"].get("source") != "webhook" or match_key(instance.inputs) == match_key(shared)
+        """A late span may change a trace's input. A plain record has no spans, so only fields may come or go."""
+        fewer, more = sorted((instance.inputs, row["inputs"]), key=len)
+        shared = {name: more.get(name) for name in fewer}
+        return row["metadata"].get("source") != "webhook" or match_key(fewer) == match_key(shared)
 
     held = ((str(one.id), one.example()) for one in tasks.instances(db, task.key) if one.id in by_id)
     return {key for key, one in held if (has_only_grown if key in traced else is_same)(one, by_id[key])}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from evalnb.datasets.threeway import Origin
 from evalnb.records import names
 
 SourceRows = list[dict[str, Any]]
@@ -35,7 +36,7 @@ class CuratedRows:
     default_note: str
     warnings: list[str]
     refreshes: bool  # whether rows that were imported before follow their trace or instance
-    is_live: bool = False  # the source may have moved on, as a trace does; a task holds copies, which may be old
+    origin: Origin
     # By row id: the labels of questions that are not the reference, and the reference when the task took the row.
     unchosen: dict[str, dict[str, Any]] = field(default_factory=dict)
     references_at_start: dict[str, dict[str, Any]] = field(default_factory=dict)

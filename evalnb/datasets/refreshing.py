@@ -134,7 +134,7 @@ class _DatasetMerge:
             written=self._written.get(str(kept.id)) or Written({}),
             reference_at_start=self._curated.references_at_start.get(str(row.id)),
             force=self._force,
-            is_live=self._curated.is_live,
+            origin=self._curated.origin,
         )
         tied = self._reading.blank_references.get(row.line, [])
         merge.run(offered, tied, self._curated.unchosen.get(str(row.id), {}))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from typing import Any
+from typing import Any, Literal
 
 from evalnb.records import Example
 from evalnb.records.columns import EXPECTED, INPUTS, METADATA, PARTS, REFERENCE, Target, input_column
@@ -13,6 +13,8 @@ from evalnb.records.hashing import alike, loose
 from evalnb.records.values import canonical
 from evalnb.store.imported import Written
 
+# The traces as they are now, a task's copies of rows or traces, or a task's sample of an experiment's outputs.
+Origin = Literal["traces", "copies", "experiment"]
 LONE_REFERENCE = Target(REFERENCE, "value")
 _OUTCOME = frozenset({Target(METADATA, "outputs"), Target(METADATA, "steps")})
 
@@ -43,7 +45,7 @@ class RowMerge:
     written: Written
     reference_at_start: dict[str, Any] | None  # when the task took this row; None if that is not known
     force: bool
-    is_live: bool  # as in CuratedRows
+    origin: Origin
     has_doubtful_reference: bool = False  # it was given for other inputs than the row now has
     changes: dict[Target, Any] = field(default_factory=dict)
     conflicts: list[tuple[str, Any, Any]] = field(default_factory=list)
@@ -108,12 +110,15 @@ class RowMerge:
         """Those in which a plain trace now asks another question. One with spans only grows, as its spans arrive."""
 
         def is_replaced(cell: Target, offered: Any) -> bool:
-            if offered is None and not self.is_live:
-                return False  # the task may have taken its copy before the trace gained this field
+            if offered is None and (self.origin != "traces" or not has_new_fields):
+                return False  # with fewer fields it is the same question
+            if self.origin != "traces" and alike(held[cell], offered):
+                return False  # the task took it from this row, perhaps after a redaction
             if last := self._last_written(cell):
                 return last not in (digest(offered), digest(None))
             return offered is not None and not self._once_held(cell, offered, self.stored, *self.past)
 
+        has_new_fields = any(cell.part == INPUTS and cell not in held for cell in wanted)
         is_plain = wanted.get(Target(METADATA, "source")) == "webhook"
         return {cell for cell in held if is_plain and cell.part == INPUTS and is_replaced(cell, wanted.get(cell))}
 
@@ -124,7 +129,8 @@ class RowMerge:
 
     def _stays(self, cell: Target, offered: Any, held: dict[Target, Any]) -> bool:
         """A person's value stays, and so does one that an import wrote after a task took its copy."""
-        may_be_old = not self.is_live and cell.part != REFERENCE and cell in held
+        copied = {"traces": (), "copies": (INPUTS, METADATA), "experiment": (INPUTS,)}[self.origin]
+        may_be_old = cell.part in copied and cell in held
         return (may_be_old and self._once_held(cell, offered, *self.past)) or self._is_a_persons(cell, offered)
 
     @staticmethod

@@ -209,3 +209,34 @@ def test_in_any_order_a_row_has_its_own_output_and_a_second_import_changes_nothi
         (row,) = ds.read()
         assert row.metadata.get("outputs") in (None, row.inputs["q"].upper())
         assert bring_in().updated == 0
+
+
+def test_a_label_stays_when_the_closing_record_has_fewer_fields(ws):
+    ws.ingest_traces([{"id": 1, "input": {"q": "France?", "language": "en"}}])
+    ws.create_task("tone", "traces", schemas={"tone": ["kind", "curt"]}).submit("1", "rater", {"tone": "kind"})
+    (ds := ws.create_dataset("capitals")).import_traces()
+    ws.ingest_traces([{"id": 1, "input": {"q": "France?"}, "output": "Paris"}])
+    ds.import_traces(annotations="majority")
+    (row,) = ds.read()
+    assert (row.inputs, row.reference_outputs) == ({"q": "France?", "language": "en"}, {"tone": "kind"})
+
+
+def test_labels_on_a_redacted_row_remove_nothing(ws, capitals):
+    capitals.update({"1": {"input": "Capital of [place]?"}})
+    (task := ws.create_task("tone", capitals, schemas={"tone": ["kind", "curt"]})).submit(
+        "1", "rater", {"tone": "kind"}
+    )
+    ws.ingest_traces([{"id": 1, "steps": ["look up"]}])
+    capitals.import_traces()
+    assert capitals.import_instances(task, annotations="majority").warnings == []
+    assert [one.metadata["steps"] for one in capitals.read()] == [[{"output": "look up"}]]
+
+
+def test_a_label_lands_beside_the_output_that_was_labelled(ws, capitals):
+    for number, (output, label) in enumerate([("Nice", "yes"), ("Lyon", "no"), ("Nice", "yes")]):
+        run = ws.run(capitals, lambda inputs, output=output: output, progress=False)
+        task = ws.create_task(f"check {number}", run, schemas={"right": ["yes", "no"]})
+        task.submit("1", "rater", {"right": label})
+        capitals.import_instances(task, annotations="majority")
+        (row,) = capitals.read()
+        assert (row.metadata["outputs"], row.reference_outputs) == (output, {"right": label})
