@@ -67,6 +67,7 @@ class _DatasetMerge:
         self._left_deleted: list[str | None] = []
         self._displaced = 0
         self._doubtful: list[str | None] = []  # rows that have new inputs and their old reference
+        self._other_outputs: list[str | None] = []  # rows that have a new output and their old labels
         self.new: list[Row] = []
         self.edited: list[Row] = []
         self.now_written: dict[str, Written] = {}
@@ -142,6 +143,7 @@ class _DatasetMerge:
         if merge.changes:
             self.edited.append(Row.of(merge.merged(), kept.position))
             self._doubtful += [kept.id] * merge.has_doubtful_reference
+            self._other_outputs += [kept.id] * merge.has_doubtful_labels
             self.now_written[str(kept.id)] = merge.now_written()
             self._displaced += merge.changes.get(LONE_REFERENCE, ...) is None
 
@@ -153,6 +155,8 @@ class _DatasetMerge:
             found.append(f"{source}: the inputs are {theirs}, but the dataset's are {ours}.")
         if self._doubtful:
             found.append(f"The inputs of {listing(self._doubtful)} changed at the source. Check their references.")
+        if self._other_outputs:
+            found.append(f"The outputs of {listing(self._other_outputs)} changed after labelling. Check their labels.")
         if self._displaced:
             found.append(f"Labels take the place of {count(self._displaced, 'expected output')}.")
         if self.edits_kept:

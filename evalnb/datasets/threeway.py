@@ -16,7 +16,8 @@ from evalnb.store.imported import Written
 # The traces as they are now, a task's copies of rows or traces, or a task's sample of an experiment's outputs.
 Origin = Literal["traces", "copies", "experiment"]
 LONE_REFERENCE = Target(REFERENCE, "value")
-_OUTCOME = frozenset({Target(METADATA, "outputs"), Target(METADATA, "steps")})
+_OUTPUT = Target(METADATA, "outputs")
+_OUTCOME = frozenset({_OUTPUT, Target(METADATA, "steps")})
 
 
 def cells_of(example: Example) -> dict[Target, Any]:
@@ -47,6 +48,7 @@ class RowMerge:
     force: bool
     origin: Origin
     has_doubtful_reference: bool = False  # it was given for other inputs than the row now has
+    has_doubtful_labels: bool = False  # they were imported beside another output
     changes: dict[Target, Any] = field(default_factory=dict)
     conflicts: list[tuple[str, Any, Any]] = field(default_factory=list)
 
@@ -68,10 +70,13 @@ class RowMerge:
             else:
                 self.changes[cell] = value
         self.changes |= dict.fromkeys(self._withdrawn(tied, unchosen))
+        left = [cell for cell in held if cell not in wanted and cell not in self.changes]
         if replaced:
-            left = [cell for cell in held if cell not in wanted and cell not in self.changes]
             self.changes |= dict.fromkeys(cell for cell in left if self._went_with_old_inputs(cell, held[cell]))
             self.has_doubtful_reference = any(cell.part == REFERENCE for cell in left)
+        elif _OUTPUT in self.changes and held.get(_OUTPUT) is not None:
+            labels = (cell for cell in left if cell.part == REFERENCE)
+            self.has_doubtful_labels = any(self._last_written(cell) == digest(held[cell]) for cell in labels)
 
     def _meet_lone_reference(self, offered: Example, cells: dict[Target, Any]) -> dict[Target, Any]:
         """It stands for the whole reference, so labels take its place or stay out. Returns the cells that go on."""

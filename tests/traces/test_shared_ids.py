@@ -240,3 +240,10 @@ def test_a_label_lands_beside_the_output_that_was_labelled(ws, capitals):
         capitals.import_instances(task, annotations="majority")
         (row,) = capitals.read()
         assert (row.metadata["outputs"], row.reference_outputs) == (output, {"right": label})
+
+
+def test_a_label_that_is_left_beside_another_output_is_warned_of(ws, capitals):
+    run = ws.run(capitals, lambda inputs: "Nice", progress=False)
+    (task := ws.create_task("check", run, schemas={"right": ["yes", "no"]})).submit("1", "rater", {"right": "no"})
+    assert capitals.import_instances(task, annotations="majority").warnings == []
+    assert capitals.import_traces().warnings == ["The outputs of '1' changed after labelling. Check their labels."]
