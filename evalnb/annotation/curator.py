@@ -37,6 +37,7 @@ class StoreCurator:
             refreshes=True,
             origin="traces",
             unchosen=labelling.unchosen,
+            other_outputs=labelling.other_outputs,
         )
 
     def from_task(self, name: str, *, ids: list[str] | None, labels: Labels | None) -> CuratedRows:
@@ -66,7 +67,7 @@ def _importable(db: Db, name: str) -> TaskRecord:
 
 def _labelled(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], labels: Labels | None) -> Labelling:
     if labels is None:
-        return Labelling(unchosen={}, warnings=[])
+        return Labelling(unchosen={}, other_outputs=[], warnings=[])
     check_choice("annotations", labels.method, consensus.METHODS)
     return set_references(db, rows, from_tasks, labels)
 

@@ -24,6 +24,7 @@ References = dict[str, dict[str, Any]]  # by row id, then by schema
 
 class Labelling(NamedTuple):
     unchosen: References  # the labels of the questions that are not the reference
+    other_outputs: list[str]  # the rows with a label that was given only beside another output
     warnings: list[str]
 
 
@@ -35,6 +36,7 @@ def set_references(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], label
     unchosen: References = {}
     ties = []
     outdated: dict[str, None] = {}  # the traces that were labelled when they had another input
+    output_was_seen: dict[tuple[str, str], bool] = {}  # by row id and schema, in any task
     for task in from_tasks:
         traced = tasks.ingested(db, task.key)
         shown = _shown_in(db, task, by_id, traced)
@@ -48,6 +50,8 @@ def set_references(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], label
             tasks_disagree = reference.setdefault(agreed.schema, agreed.label) != agreed.label
             if is_chosen and (agreed.tied or tasks_disagree):
                 ties.append(agreed)
+            if is_chosen and not output_was_seen.get(label := (agreed.instance_id, agreed.schema)):
+                output_was_seen[label] = _has_output_of(by_id[agreed.instance_id], shown[agreed.instance_id])
     for tie in ties:
         references[tie.instance_id][tie.schema] = None  # clears this schema's earlier label, and nothing else
     for instance_id, row in by_id.items():
@@ -58,7 +62,9 @@ def set_references(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], label
     if left_out := [key for key in outdated if key not in references]:
         warnings.append(f"Left out labels of {listing(left_out)}, which were given on an earlier input.")
     unlabelled = len(by_id.keys() - references.keys() - outdated.keys())
-    return Labelling(unchosen=unchosen, warnings=_about_gaps(ties, unlabelled) + warnings)
+    unseen = [label for label, was_seen in output_was_seen.items() if not was_seen]
+    other_outputs = [key for key, schema in unseen if references[key][schema] is not None]
+    return Labelling(unchosen=unchosen, other_outputs=other_outputs, warnings=_about_gaps(ties, unlabelled) + warnings)
 
 
 def _chosen(from_tasks: list[TaskRecord], wanted: list[str] | None) -> Collection[str]:
@@ -96,13 +102,18 @@ def _about_gaps(ties: list[Consensus], unlabelled: int) -> list[str]:
     return warnings
 
 
-def _shown_in(db: Db, task: TaskRecord, by_id: dict[str, dict[str, Any]], traced: Collection[str]) -> set[str]:
-    """The rows that the task's annotators saw: not another text under the same id, nor another output."""
+def _has_output_of(row: dict[str, Any], instance: Example) -> bool:
+    output = instance.metadata.get("outputs")
+    return output is None or alike(output, row["metadata"].get("outputs"))
+
+
+def _shown_in(
+    db: Db, task: TaskRecord, by_id: dict[str, dict[str, Any]], traced: Collection[str]
+) -> dict[str, Example]:
+    """The rows that the task's annotators saw, as they saw them: not another text under the same id."""
 
     def is_same(instance: Example, row: dict[str, Any]) -> bool:
-        output = instance.metadata.get("outputs")
-        same_output = output is None or alike(output, row["metadata"].get("outputs"))
-        return same_output and match_key(instance.inputs) == match_key(row["inputs"])
+        return _has_output_of(row, instance) and match_key(instance.inputs) == match_key(row["inputs"])
 
     def has_only_grown(instance: Example, row: dict[str, Any]) -> bool:
         """A late span may change a trace's input. A plain record has no spans, so only fields may come or go."""
@@ -111,7 +122,7 @@ def _shown_in(db: Db, task: TaskRecord, by_id: dict[str, dict[str, Any]], traced
         return row["metadata"].get("source") != "webhook" or match_key(fewer) == match_key(shared)
 
     held = ((str(one.id), one.example()) for one in tasks.instances(db, task.key) if one.id in by_id)
-    return {key for key, one in held if (has_only_grown if key in traced else is_same)(one, by_id[key])}
+    return {key: one for key, one in held if (has_only_grown if key in traced else is_same)(one, by_id[key])}
 
 
 def _put_labelled_first(rows: SourceRows, labelled: Collection[str]) -> None:

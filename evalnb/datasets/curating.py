@@ -40,6 +40,7 @@ class CuratedRows:
     # By row id: the labels of questions that are not the reference, and the reference when the task took the row.
     unchosen: dict[str, dict[str, Any]] = field(default_factory=dict)
     references_at_start: dict[str, dict[str, Any]] = field(default_factory=dict)
+    other_outputs: list[str] = field(default_factory=list)  # the rows whose labels were given beside another output
 
 
 class Curator(Protocol):

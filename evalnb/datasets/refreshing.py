@@ -155,8 +155,9 @@ class _DatasetMerge:
             found.append(f"{source}: the inputs are {theirs}, but the dataset's are {ours}.")
         if self._doubtful:
             found.append(f"The inputs of {listing(self._doubtful)} changed at the source. Check their references.")
-        if self._other_outputs:
-            found.append(f"The outputs of {listing(self._other_outputs)} changed after labelling. Check their labels.")
+        brought_in = (key for key in self._curated.other_outputs if key in self._taken)
+        if other_outputs := dict.fromkeys([*self._other_outputs, *brought_in]):
+            found.append(f"The outputs of {listing(other_outputs)} changed after labelling. Check their labels.")
         if self._displaced:
             found.append(f"Labels take the place of {count(self._displaced, 'expected output')}.")
         if self.edits_kept:

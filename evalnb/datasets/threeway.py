@@ -48,7 +48,7 @@ class RowMerge:
     force: bool
     origin: Origin
     has_doubtful_reference: bool = False  # it was given for other inputs than the row now has
-    has_doubtful_labels: bool = False  # they were imported beside another output
+    has_doubtful_labels: bool = False  # they were given beside another output
     changes: dict[Target, Any] = field(default_factory=dict)
     conflicts: list[tuple[str, Any, Any]] = field(default_factory=list)
 
@@ -75,8 +75,7 @@ class RowMerge:
             self.changes |= dict.fromkeys(cell for cell in left if self._went_with_old_inputs(cell, held[cell]))
             self.has_doubtful_reference = any(cell.part == REFERENCE for cell in left)
         elif _OUTPUT in self.changes and held.get(_OUTPUT) is not None:
-            labels = (cell for cell in left if cell.part == REFERENCE)
-            self.has_doubtful_labels = any(self._last_written(cell) == digest(held[cell]) for cell in labels)
+            self.has_doubtful_labels = any(cell.part == REFERENCE and cell != LONE_REFERENCE for cell in left)
 
     def _meet_lone_reference(self, offered: Example, cells: dict[Target, Any]) -> dict[Target, Any]:
         """It stands for the whole reference, so labels take its place or stay out. Returns the cells that go on."""
