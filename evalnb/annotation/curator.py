@@ -37,7 +37,7 @@ class StoreCurator:
             refreshes=True,
             origin="traces",
             unchosen=labelling.unchosen,
-            other_outputs=labelling.other_outputs,
+            outputs_shown=labelling.outputs_shown,
         )
 
     def from_task(self, name: str, *, ids: list[str] | None, labels: Labels | None) -> CuratedRows:
@@ -54,6 +54,7 @@ class StoreCurator:
             # An instance's own reference must not undo a correction or a label that the dataset has since got.
             refreshes=labels is not None or not any(own_references.values()),
             unchosen=labelling.unchosen,
+            outputs_shown=labelling.outputs_shown,
             origin="experiment" if task.sampled_experiment else "copies",
             references_at_start={} if task.from_format_1 else own_references,
         )
@@ -67,7 +68,7 @@ def _importable(db: Db, name: str) -> TaskRecord:
 
 def _labelled(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], labels: Labels | None) -> Labelling:
     if labels is None:
-        return Labelling(unchosen={}, other_outputs=[], warnings=[])
+        return Labelling(unchosen={}, outputs_shown={}, warnings=[])
     check_choice("annotations", labels.method, consensus.METHODS)
     return set_references(db, rows, from_tasks, labels)
 

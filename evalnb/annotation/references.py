@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evalnb.annotation.consensus import Consensus
 from evalnb.annotation.settling import Votes
-from evalnb.datasets.curating import Labels, SourceRows
+from evalnb.datasets.curating import Labels, OutputsShown, SourceRows
 from evalnb.errors import Advice, InvalidInputError, Remedy, listing, not_found, remedy_of
 from evalnb.markup import count
 from evalnb.records import Example, names
@@ -24,7 +24,7 @@ References = dict[str, dict[str, Any]]  # by row id, then by schema
 
 class Labelling(NamedTuple):
     unchosen: References  # the labels of the questions that are not the reference
-    other_outputs: list[str]  # the rows with a label that was given only beside another output
+    outputs_shown: OutputsShown
     warnings: list[str]
 
 
@@ -36,7 +36,7 @@ def set_references(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], label
     unchosen: References = {}
     ties = []
     outdated: dict[str, None] = {}  # the traces that were labelled when they had another input
-    output_was_seen: dict[tuple[str, str], bool] = {}  # by row id and schema, in any task
+    outputs_shown: OutputsShown = {}
     for task in from_tasks:
         traced = tasks.ingested(db, task.key)
         shown = _shown_in(db, task, by_id, traced)
@@ -50,8 +50,9 @@ def set_references(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], label
             tasks_disagree = reference.setdefault(agreed.schema, agreed.label) != agreed.label
             if is_chosen and (agreed.tied or tasks_disagree):
                 ties.append(agreed)
-            if is_chosen and not output_was_seen.get(label := (agreed.instance_id, agreed.schema)):
-                output_was_seen[label] = _has_output_of(by_id[agreed.instance_id], shown[agreed.instance_id])
+            output = shown[agreed.instance_id].metadata.get("outputs")
+            if is_chosen and (output is not None or agreed.instance_id in traced):  # else it is a label of the input
+                outputs_shown.setdefault(agreed.instance_id, {}).setdefault(agreed.schema, []).append(output)
     for tie in ties:
         references[tie.instance_id][tie.schema] = None  # clears this schema's earlier label, and nothing else
     for instance_id, row in by_id.items():
@@ -62,9 +63,7 @@ def set_references(db: Db, rows: SourceRows, from_tasks: list[TaskRecord], label
     if left_out := [key for key in outdated if key not in references]:
         warnings.append(f"Left out labels of {listing(left_out)}, which were given on an earlier input.")
     unlabelled = len(by_id.keys() - references.keys() - outdated.keys())
-    unseen = [label for label, was_seen in output_was_seen.items() if not was_seen]
-    other_outputs = [key for key, schema in unseen if references[key][schema] is not None]
-    return Labelling(unchosen=unchosen, other_outputs=other_outputs, warnings=_about_gaps(ties, unlabelled) + warnings)
+    return Labelling(unchosen=unchosen, outputs_shown=outputs_shown, warnings=_about_gaps(ties, unlabelled) + warnings)
 
 
 def _chosen(from_tasks: list[TaskRecord], wanted: list[str] | None) -> Collection[str]:
@@ -102,18 +101,15 @@ def _about_gaps(ties: list[Consensus], unlabelled: int) -> list[str]:
     return warnings
 
 
-def _has_output_of(row: dict[str, Any], instance: Example) -> bool:
-    output = instance.metadata.get("outputs")
-    return output is None or alike(output, row["metadata"].get("outputs"))
-
-
 def _shown_in(
     db: Db, task: TaskRecord, by_id: dict[str, dict[str, Any]], traced: Collection[str]
 ) -> dict[str, Example]:
     """The rows that the task's annotators saw, as they saw them: not another text under the same id."""
 
     def is_same(instance: Example, row: dict[str, Any]) -> bool:
-        return _has_output_of(row, instance) and match_key(instance.inputs) == match_key(row["inputs"])
+        output = instance.metadata.get("outputs")
+        same_output = output is None or alike(output, row["metadata"].get("outputs"))
+        return same_output and match_key(instance.inputs) == match_key(row["inputs"])
 
     def has_only_grown(instance: Example, row: dict[str, Any]) -> bool:
         """A late span may change a trace's input. A plain record has no spans, so only fields may come or go."""

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from evalnb.datasets.threeway import Origin
 from evalnb.records import names
 
+OutputsShown = dict[str, dict[str, list[Any]]]  # what each task's annotators saw, by row id, then by schema
 SourceRows = list[dict[str, Any]]
 
 
@@ -40,7 +41,7 @@ class CuratedRows:
     # By row id: the labels of questions that are not the reference, and the reference when the task took the row.
     unchosen: dict[str, dict[str, Any]] = field(default_factory=dict)
     references_at_start: dict[str, dict[str, Any]] = field(default_factory=dict)
-    other_outputs: list[str] = field(default_factory=list)  # the rows whose labels were given beside another output
+    outputs_shown: OutputsShown = field(default_factory=dict)
 
 
 class Curator(Protocol):

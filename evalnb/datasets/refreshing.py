@@ -6,7 +6,15 @@ from collections import defaultdict
 
 from evalnb.datasets.curating import CuratedRows
 from evalnb.datasets.plan import Plan, place_at_end
-from evalnb.datasets.threeway import LONE_REFERENCE, RowMerge, cells_of, column_of, digest, written_whole
+from evalnb.datasets.threeway import (
+    LONE_REFERENCE,
+    RowMerge,
+    cells_of,
+    column_of,
+    digest,
+    has_label_of_another_output,
+    written_whole,
+)
 from evalnb.errors import Advice, ConflictError, Remedy, listing
 from evalnb.formats.mapping import Reading
 from evalnb.markup import count
@@ -87,6 +95,7 @@ class _DatasetMerge:
             self._taken.add(row.id)
             self._id_by_key |= {row.key: str(row.id)} if row.key else {}
             self.now_written[str(row.id)] = written_whole(offered)
+            self._check_labels(row.id, offered, self.now_written[str(row.id)], offered)
 
     def _once_was(self, example_id: str | None, row: Row, offered: Example) -> bool:
         trace = _trace_of(offered)
@@ -146,6 +155,12 @@ class _DatasetMerge:
             self._other_outputs += [kept.id] * merge.has_doubtful_labels
             self.now_written[str(kept.id)] = merge.now_written()
             self._displaced += merge.changes.get(LONE_REFERENCE, ...) is None
+        self._check_labels(kept.id, merge.merged(), merge.now_written(), offered)
+
+    def _check_labels(self, example_id: str | None, merged: Example, written: Written, offered: Example) -> None:
+        shown = self._curated.outputs_shown.get(str(offered.id))
+        if shown and has_label_of_another_output(merged, written, offered, shown):
+            self._other_outputs.append(example_id)
 
     def warnings(self) -> list[str]:
         source, inputs = self._curated.source_name, self._reading.inputs
@@ -155,8 +170,7 @@ class _DatasetMerge:
             found.append(f"{source}: the inputs are {theirs}, but the dataset's are {ours}.")
         if self._doubtful:
             found.append(f"The inputs of {listing(self._doubtful)} changed at the source. Check their references.")
-        brought_in = (key for key in self._curated.other_outputs if key in self._taken)
-        if other_outputs := dict.fromkeys([*self._other_outputs, *brought_in]):
+        if other_outputs := dict.fromkeys(self._other_outputs):
             found.append(f"The outputs of {listing(other_outputs)} changed after labelling. Check their labels.")
         if self._displaced:
             found.append(f"Labels take the place of {count(self._displaced, 'expected output')}.")

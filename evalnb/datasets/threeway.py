@@ -37,6 +37,15 @@ def written_whole(example: Example) -> Written:
     return Written({str(cell): digest(value) for cell, value in cells_of(example).items()}, made_the_row=True)
 
 
+def has_label_of_another_output(row: Example, written: Written, offered: Example, shown: dict[str, list[Any]]) -> bool:
+    """Whether a merged row holds an offered label that no annotator gave on its output, redacted or not."""
+    output = row.metadata.get("outputs")
+    own_outputs = {digest(output), written.cells.get(str(_OUTPUT))}
+    held, labels = row.reference_outputs or {}, offered.reference_outputs or {}
+    taken = (schema for schema in shown if schema in held and alike(held[schema], labels.get(schema)))
+    return output is not None and any(own_outputs.isdisjoint(map(digest, shown[schema])) for schema in taken)
+
+
 @dataclass(kw_only=True)
 class RowMerge:
     """After `run`, `changes` has the cells to set, None to remove one, and `conflicts` those that a person keeps."""
@@ -75,7 +84,8 @@ class RowMerge:
             self.changes |= dict.fromkeys(cell for cell in left if self._went_with_old_inputs(cell, held[cell]))
             self.has_doubtful_reference = any(cell.part == REFERENCE for cell in left)
         elif _OUTPUT in self.changes and held.get(_OUTPUT) is not None:
-            self.has_doubtful_labels = any(cell.part == REFERENCE and cell != LONE_REFERENCE for cell in left)
+            labels = (cell for cell in left if cell.part == REFERENCE)
+            self.has_doubtful_labels = any(self._last_written(cell) not in (None, digest(None)) for cell in labels)
 
     def _meet_lone_reference(self, offered: Example, cells: dict[Target, Any]) -> dict[Target, Any]:
         """It stands for the whole reference, so labels take its place or stay out. Returns the cells that go on."""

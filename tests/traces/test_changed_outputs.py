@@ -55,11 +55,49 @@ def test_a_corrected_label_is_warned_of_too(ws, capitals):
     assert capitals.import_traces().warnings == [WARNING]
 
 
-def test_an_expected_output_is_no_label(ws):
-    source = ws.create_dataset("source", [{"id": "1", "input": "Capital of France?", "expected_output": "Paris"}])
-    runs = [ws.run(source, lambda inputs, city=city: city, progress=False) for city in ("Nice", "Lyon")]
-    first, second = (
-        ws.create_task(name, run, schemas={"right": ["yes", "no"]}) for name, run in zip("ab", runs, strict=True)
-    )
-    (copy := ws.create_dataset("copy")).import_instances(first)
-    assert WARNING not in copy.import_instances(second, annotations="majority").warnings
+def test_a_row_with_its_own_id_is_warned_of_by_that_id(ws, capitals):
+    cases = ws.create_dataset("cases", [{"id": "france", "input": "Capital of France?"}])
+    answer(ws, "Lyon")
+    assert WARNING.replace("'1'", "'france'") in cases.import_traces(annotations="majority").warnings
+
+
+def test_a_label_of_a_failure_is_warned_of_when_the_retry_answers(ws):
+    ws.ingest_traces([{"id": 1, "input": "Capital of France?", "error": "timeout"}])
+    label(ws, "check", value="no")
+    answer(ws, "Paris")
+    assert ws.create_dataset("capitals").import_traces(annotations="majority").warnings == [WARNING]
+
+
+def test_a_tasks_labels_are_warned_of_when_the_row_has_moved_on(ws, capitals):
+    capitals.import_traces()
+    answer(ws, "Lyon")
+    capitals.import_traces()
+    assert WARNING in capitals.import_instances("check", annotations="majority").warnings
+
+
+def test_a_redacted_output_is_the_same_output(capitals):
+    capitals.import_traces()
+    capitals.update({"1": {"metadata.outputs": "[city]"}})
+    assert WARNING not in capitals.import_traces(annotations="majority").warnings
+
+
+def test_a_label_that_stays_out_is_not_warned_of(ws, capitals):
+    capitals.import_traces()
+    capitals.update({"1": {"expected_output": "Paris"}})
+    answer(ws, "Lyon")
+    assert WARNING not in capitals.import_traces(annotations="majority").warnings
+
+
+def test_a_typed_reference_is_no_label(ws, capitals):
+    capitals.import_traces()
+    capitals.update({"1": {"reference_outputs.answer": "Paris"}})
+    answer(ws, "Lyon")
+    assert capitals.import_traces().warnings == []
+
+
+def test_a_new_task_imported_alone_replaces_the_label(ws, capitals):
+    capitals.import_traces(annotations="majority")
+    answer(ws, "Lyon")
+    label(ws, "again", value="no")
+    assert capitals.import_traces(task="again").warnings == []
+    assert [one.reference_outputs for one in capitals.read()] == [{"right": "no"}]
