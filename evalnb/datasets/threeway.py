@@ -40,10 +40,13 @@ def written_whole(example: Example) -> Written:
 def has_label_of_another_output(row: Example, written: Written, offered: Example, shown: dict[str, list[Any]]) -> bool:
     """Whether a merged row holds an offered label that no annotator gave on its output, redacted or not."""
     output = row.metadata.get("outputs")
+    unequal = [schema for schema, outputs in shown.items() if output not in outputs]  # spares most rows the hashing
+    if output is None or not unequal:
+        return False
     own_outputs = {digest(output), written.cells.get(str(_OUTPUT))}
     held, labels = row.reference_outputs or {}, offered.reference_outputs or {}
-    taken = (schema for schema in shown if schema in held and alike(held[schema], labels.get(schema)))
-    return output is not None and any(own_outputs.isdisjoint(map(digest, shown[schema])) for schema in taken)
+    taken = (schema for schema in unequal if schema in held and alike(held[schema], labels.get(schema)))
+    return any(own_outputs.isdisjoint(map(digest, shown[schema])) for schema in taken)
 
 
 @dataclass(kw_only=True)
